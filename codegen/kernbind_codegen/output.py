@@ -85,4 +85,4 @@ def _is_generated(path: Path) -> bool:
     with path.open("rb") as file:
         comment, mark, _ = file.readline(200).partition(MARK.encode())
     # Only a comment's opening may come first, so a file that merely quotes the mark is safe.
-    return bool(mark) and not comment.strip(b"#/*<!- ")
+    return bool(mark) and not comment.strip(b'#/*<!- {":')

@@ -4,7 +4,7 @@ import ast
 import builtins
 import keyword
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...spec import SpecError
 from ...spec.model import Decorator, Node
@@ -20,6 +20,8 @@ class Accepts:
     @classmethod
     def of(cls, node: Node, name: str = "pythonAccepts") -> "Accepts | None":
         decorator = node.decorator(name)
+        if name == "pythonAccepts" and (any_value := node.decorator("acceptsValue")):
+            decorator = replace(any_value, arguments=("object",))
         return cls(decorator) if decorator else None
 
     def alternatives(self, use: Callable[[str], str]) -> list[str]:
