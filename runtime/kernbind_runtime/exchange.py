@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from kernbind_contract import InvalidArgumentError, InvalidStateError
 from kernbind_runtime.arrays import host
-from kernbind_runtime.arrays.elements import check_expected, element_type
+from kernbind_runtime.arrays.elements import element_type, expected_type
 from kernbind_runtime.arrays.layout import Layout
 from kernbind_runtime.buffer import Buffer, T
 from kernbind_runtime.device import Device
@@ -37,7 +37,7 @@ def wrap(device: Device, array: object, dtype: npt.DTypeLike | None) -> Buffer[n
     try:
         if isinstance(array, Buffer):
             check_at_hand(array, device)
-            buffer = array.view(array.layout, array.dtype)
+            buffer = array
         elif (borrowed := borrow(array, device, arrivals.handle)) is not None:
             device.scheduler.wait_for_arrivals()
             buffer = borrowed
@@ -48,8 +48,7 @@ def wrap(device: Device, array: object, dtype: npt.DTypeLike | None) -> Buffer[n
             )
     except Refusal as refusal:
         raise refusal.kind(f"wrap got {refusal.got}.\n  {refusal.remedy}") from None
-    check_expected(dtype, buffer.dtype, "The array")
-    return buffer
+    return buffer.view(buffer.layout, expected_type(dtype, buffer.dtype, "The array"))
 
 
 @overload

@@ -24,7 +24,7 @@ from kernbind_contract import (
     WorkgroupCountLike,
     WorkgroupSizeLike,
 )
-from kernbind_runtime.arrays.elements import check_expected
+from kernbind_runtime.arrays.elements import expected_type
 from kernbind_runtime.buffer import Buffer, T
 from kernbind_runtime.compiler.image import Image, Recipe
 from kernbind_runtime.compiler.lookup import find_entry, find_symbol
@@ -173,8 +173,7 @@ def program_symbol(program: Program, name: str, dtype: type[T] | np.dtype[T]) ->
 def program_symbol(program: Program, name: str, dtype: npt.DTypeLike | None) -> Buffer[Any]: ...
 def program_symbol(program: Program, name: str, dtype: npt.DTypeLike | None) -> Buffer[np.generic]:
     buffer = program.variables.buffer(find_symbol(program.image, name))
-    check_expected(dtype, buffer.dtype, name)
-    return buffer
+    return buffer.view(buffer.layout, expected_type(dtype, buffer.dtype, name))
 
 
 def pickle_program(program: Program) -> pickling.Reduced:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
+import numpy as np
 import numpy.typing as npt
 
 from kernbind_contract import InvalidArgumentError, InvalidStateError, StreamLike
 from kernbind_runtime.arrays import host
-from kernbind_runtime.arrays.elements import name_of
+from kernbind_runtime.arrays.elements import interchangeable, name_of
 from kernbind_runtime.buffer import Buffer, T, allocate, from_array, read_compact
 from kernbind_runtime.builtins import moves, operations
 from kernbind_runtime.event import Event, event_wait, submit
@@ -73,7 +74,9 @@ def _landing(target: Buffer[T]) -> tuple[Buffer[T], Work]:
 
 
 def buffer_copy_to(source: Buffer[T], target: Buffer[T], stream: StreamLike | None) -> Event:
-    if (source.dtype, source.layout.shape) != (target.dtype, target.layout.shape):
+    if source.layout.shape != target.layout.shape or not interchangeable(
+        source.dtype, target.dtype
+    ):
         raise InvalidArgumentError(
             f"A {source.label} cannot be copied to a {target.label}.\n"
             "  They must agree: copy_to neither converts nor broadcasts."
@@ -133,7 +136,7 @@ def scaling(buffer: Buffer[T], factor: object) -> Work:
 
 def _element(action: str, buffer: Buffer[T], value: object) -> bytes:
     """One element, by the rules for a kernel's argument of that type."""
-    if buffer.dtype.names is not None:
+    if buffer.dtype.type is np.void:
         record = host.as_lossless(host.as_tuple(value, buffer.dtype), buffer.dtype)
         if record.shape != ():
             raise InvalidArgumentError(f"{action} takes one record, and got {record.size}.")

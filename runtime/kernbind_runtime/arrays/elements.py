@@ -58,20 +58,38 @@ def element_type(given: npt.DTypeLike) -> DType:
         raise InvalidArgumentError(
             f"{given!r} is not an element type.\n  Pass a NumPy dtype, such as np.float32."
         ) from None
-    if not _is_plain(dtype) or dtype.subdtype or dtype.itemsize == 0:
+    if not (_is_plain(dtype) or is_raw(dtype)) or dtype.subdtype or dtype.itemsize == 0:
         raise InvalidArgumentError(
-            f"A buffer cannot hold {dtype}.\n  Use one of {', '.join(C_NAMES)}, or a structured "
-            "dtype of those, in the machine's byte order."
+            f"A buffer cannot hold {dtype}.\n  Use one of {', '.join(C_NAMES)}, a structured "
+            'dtype of those, in the machine\'s byte order, or plain bytes such as "V24".'
         )
     return dtype
 
 
-def check_expected(expected: npt.DTypeLike | None, actual: DType, subject: str) -> None:
+def raw(size: int) -> DType:
+    """Plain bytes, which stand for any struct of their size where a caller cannot describe one."""
+    return np.dtype((np.void, size))
+
+
+def is_raw(dtype: DType) -> bool:
+    return dtype.type is np.void and dtype.names is None and dtype.subdtype is None
+
+
+def interchangeable(first: DType, second: DType) -> bool:
+    """Whether they are one type, or a struct and plain bytes of its size."""
+    if is_raw(first) or is_raw(second):
+        return first.type is second.type and first.itemsize == second.itemsize
+    return first == second
+
+
+def expected_type(expected: npt.DTypeLike | None, actual: DType, subject: str) -> DType:
     """For members whose `dtype` tells a type checker what they return."""
-    if expected is not None and (dtype := element_type(expected)) != actual:
+    dtype = actual if expected is None else element_type(expected)
+    if not interchangeable(dtype, actual):
         raise InvalidArgumentError(
             f"{subject} holds {actual}, not {dtype}.\n  Pass dtype={spelled(actual)}, or none."
         )
+    return dtype
 
 
 def _is_plain(dtype: DType) -> bool:
@@ -120,4 +138,6 @@ def spelled(dtype: DType) -> str:
     """How a user would write it in Python."""
     if dtype.names is not None:
         return f"np.dtype({dtype})"
+    if is_raw(dtype):
+        return f'np.dtype("V{dtype.itemsize}")'
     return "kb.bfloat16" if dtype.name == "bfloat16" else f"np.{dtype.name}"

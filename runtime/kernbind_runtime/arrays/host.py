@@ -14,7 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 from kernbind_contract import Handle, InvalidArgumentError
-from kernbind_runtime.arrays.elements import DType, element_type, spelled
+from kernbind_runtime.arrays.elements import DType, element_type, interchangeable, is_raw, spelled
 from kernbind_runtime.drivers.protocol import HostBytes
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -61,6 +61,8 @@ def as_array(values: object, dtype: DType | None) -> HostArray:
         raise InvalidArgumentError(
             f"Host values are needed here, and {values!r} came.\n  Call read() on a buffer first."
         )
+    if dtype is not None and _involves_raw(values, dtype):
+        return _reinterpreted(values, dtype)
     try:
         array: HostArray = np.asarray(values, dtype, order="C")
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
@@ -74,6 +76,8 @@ def as_array(values: object, dtype: DType | None) -> HostArray:
 
 def as_lossless(values: object, dtype: DType) -> HostArray:
     """As `as_array`, but for a conversion that the caller did not ask for."""
+    if _involves_raw(values, dtype):
+        return _reinterpreted(values, dtype)
     typed = hasattr(values, "dtype")
     if dtype.fields is not None and not typed:
         return _records(values, dtype)
@@ -102,7 +106,14 @@ def as_lossless(values: object, dtype: DType) -> HostArray:
 
 
 def as_tuple(record: object, dtype: DType) -> object:
-    """A mapping or a dataclass as the tuple of its fields, which is what NumPy takes."""
+    """A list, a mapping or a dataclass as the tuple of its fields, which is what NumPy takes."""
+    if isinstance(record, bytes) and is_raw(dtype):
+        return np.void(record)
+    if isinstance(record, list | tuple) and dtype.shape:
+        item = np.dtype((dtype.base, dtype.shape[1:]))
+        return [as_tuple(each, item) for each in record]
+    if isinstance(record, list | tuple) and dtype.names and len(record) == len(dtype.names):
+        record = dict(zip(dtype.names, record, strict=True))
     if dataclasses.is_dataclass(record):
         record = {each.name: getattr(record, each.name) for each in dataclasses.fields(record)}
     if dtype.fields is None or not isinstance(record, Mapping):
@@ -111,6 +122,21 @@ def as_tuple(record: object, dtype: DType) -> object:
     if named.keys() != dtype.fields.keys():
         raise InvalidArgumentError(f"The record must have the fields {', '.join(dtype.fields)}.")
     return tuple(as_tuple(record[named[name]], field[0]) for name, field in dtype.fields.items())
+
+
+def _involves_raw(values: object, dtype: DType) -> bool:
+    return is_raw(dtype) or (isinstance(values, np.ndarray | np.void) and is_raw(values.dtype))
+
+
+def _reinterpreted(values: object, dtype: DType) -> HostArray:
+    """NumPy's own conversion would pad or cut each element."""
+    array = as_array(values, None)
+    if array.size and not interchangeable(array.dtype, dtype):
+        raise InvalidArgumentError(
+            f"The values are {array.dtype}, and the buffer holds {dtype}.\n"
+            "  Plain bytes stand only for a struct of exactly their size."
+        )
+    return array.view(dtype) if array.size else np.empty(array.shape, dtype)
 
 
 def _records(values: object, dtype: DType) -> HostArray:

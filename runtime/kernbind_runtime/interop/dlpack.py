@@ -114,7 +114,7 @@ def produce(
     array: ForeignArray, location: tuple[int, int], versioned: bool, copied: bool
 ) -> CapsuleType:
     layout = array.layout
-    if array.dtype.names is not None:
+    if array.dtype.type is np.void:
         raise BufferError("DLPack has no structured types. Export buffer.view(np.uint8).")
     if any(stride % layout.itemsize for stride in layout.strides):
         raise BufferError("DLPack needs strides of whole elements. Export a copy.")

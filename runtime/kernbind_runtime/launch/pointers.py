@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernbind_contract import InvalidStateError
-from kernbind_runtime.arrays.elements import C_NAMES, DType, dtype_of, spelled
+from kernbind_runtime.arrays.elements import C_NAMES, DType, dtype_of, is_raw, raw, spelled
 from kernbind_runtime.buffer import Buffer
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.device import Device
@@ -19,7 +19,7 @@ from kernbind_runtime.scheduling.resource import Memory
 
 
 def pointer_encoder(pointer: ctype.Pointer, name: str) -> Encoder:
-    accepted = pointee_dtypes(pointer.target)
+    accepted = _with_raw(pointee_dtypes(pointer.target))
     alignment = pointer.target.alignment if pointer.target else 1
     redeclared = f"{'const ' if pointer.readonly else ''}{{}}* {name}"
 
@@ -37,7 +37,10 @@ def pointer_encoder(pointer: ctype.Pointer, name: str) -> Encoder:
 
 def view_encoder(view: ctype.View, name: str) -> Encoder:
     # A view counts elements, so a vector's components cannot stand in for it.
-    accepted = [each for each in pointee_dtypes(view.element) if each.itemsize == view.element.size]
+    size = view.element.size
+    accepted = _with_raw([each for each in pointee_dtypes(view.element) if each.itemsize == size])
+    if not accepted and size:
+        accepted = [raw(size)]
     redeclared = f"kb::View<{'const ' if view.readonly else ''}{{}}, {view.rank}> {name}"
     axes = max(view.rank, 1)
     packer = struct.Struct(f"<Q{2 * axes}q")
@@ -76,6 +79,10 @@ def pointee_dtypes(target: ctype.CType | None) -> tuple[DType, ...]:
     if isinstance(target, ctype.Scalar) and target.plain_char:
         return np.dtype(np.int8), np.dtype(np.uint8)
     return (dtype,)
+
+
+def _with_raw(dtypes: Sequence[DType]) -> list[DType]:
+    return [*dtypes, *(raw(each.itemsize) for each in dtypes[-1:] if each.names is not None)]
 
 
 def as_buffer(value: object, launch: Launch, readonly: bool | None) -> Buffer[np.generic] | None:
@@ -154,6 +161,11 @@ def _check_elements(
     got = described(value)
     if not isinstance(value, Buffer | np.ndarray):
         got += f" that holds {dtype}"
+    if is_raw(dtype) and is_raw(accepted[-1]):
+        raise Refusal(
+            f"{got}, whose elements have {dtype.itemsize} bytes",
+            f"Create it with elements of {accepted[-1].itemsize} bytes, padding included.",
+        )
     remedy = f"Create it with dtype={spelled(accepted[0])}"
     if c_name := C_NAMES.get(dtype.name):
         remedy += f", or declare `{redeclared.format(c_name)}`"
