@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kernbind_codegen import output
-from kernbind_codegen.kernels import TARGETS
+from kernbind_codegen.kernels import TARGETS, render
 
 from . import options
 from .failure import fail
@@ -39,7 +39,7 @@ def bind(
     from .compiling import program_options  # Late: it needs `generated/`.
 
     module = _describe(file, program_options(arch, entries, defines, include_dirs, flags))
-    tree = {PurePosixPath(out.name): TARGETS[target](module)}
+    tree = {PurePosixPath(out.name): render(module, target)}
     try:
         changes = output.compare(tree, out.parent) if check else output.write(tree, out.parent)
     except output.OutputError as error:

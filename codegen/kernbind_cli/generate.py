@@ -8,9 +8,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from kernbind_codegen import checkout, output
+from kernbind_codegen.installed import target_names
 from kernbind_codegen.output import Change
 from kernbind_codegen.spec import Spec, SpecError, load_spec
-from kernbind_codegen.targets import TARGETS, Target
+from kernbind_codegen.targets import Target, TargetError, find_target
 
 from .failure import fail
 
@@ -23,7 +24,11 @@ def generate(
         typer.Argument(metavar="SPEC", help="Spec files. The first names the package."),
     ] = None,
     target: Annotated[
-        str | None, typer.Option(metavar="T", help=f"One of: {', '.join(TARGETS)}.")
+        str | None,
+        typer.Option(
+            metavar="T",
+            help="python, c, rust, typescript, zig, elixir, json, markdown, or one you installed.",
+        ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write.")] = None,
     runtime: Annotated[
@@ -37,15 +42,16 @@ def generate(
     try:
         if specs:
             root = _required(out, "--out")
-            render, module = _target(target), _module_name(runtime)
-            tree = render(_load(specs), module)
+            chosen = _target(target)
+            module = _module_name(runtime) if chosen.needs_runtime or runtime else None
+            tree = chosen.render(_load(specs), module)
         elif (target, out, runtime) != (None, None, None):
             raise typer.BadParameter("--target, --out and --runtime need one", param_hint="SPEC")
         else:
-            top = _checkout()
-            root, tree = top / checkout.GENERATED, checkout.render_all(_load([top / checkout.SPEC]))
+            root = _checkout()
+            tree = checkout.render_all(_load([root / checkout.SPEC]))
         changes = output.compare(tree, root) if check else output.write(tree, root)
-    except (SpecError, output.OutputError) as error:
+    except (SpecError, TargetError, output.OutputError) as error:
         fail(error)
     except OSError as error:
         fail(f"{error.filename or out}: {error.strerror}; the output needs a writable folder")
@@ -55,7 +61,7 @@ def generate(
     for path, change in changes.items():
         typer.echo(f"{'removed' if change is Change.ORPHANED else 'wrote'} {path}")
     if not changes:
-        typer.echo(f"{root} is up to date")
+        typer.echo(f"{out or root / checkout.GENERATED} is up to date")
 
 
 def _load(paths: list[Path]) -> Spec:
@@ -79,9 +85,10 @@ def _required(value: _Option | None, option: str) -> _Option:
 
 
 def _target(name: str | None) -> Target:
-    if target := TARGETS.get(_required(name, "--target")):
+    if target := find_target(_required(name, "--target")):
         return target
-    raise typer.BadParameter(f"{name!r} is not one of: {', '.join(TARGETS)}", param_hint="--target")
+    message = f"{name!r} is not one of: {', '.join(target_names())}"
+    raise typer.BadParameter(message, param_hint="--target")
 
 
 def _module_name(given: str | None) -> str:

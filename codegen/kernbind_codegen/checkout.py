@@ -1,13 +1,15 @@
-"""Regenerating kernbind's own `generated/` folder."""
+"""Regenerating kernbind's own `generated/` folder, and its API reference."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from .installed import own_targets
 from .output import Tree
 from .spec import Spec
-from .targets import TARGETS
+from .targets import Target
 
 SPEC = Path("spec/kernbind.ds")
 GENERATED = Path("generated")
+REFERENCE = Path("docs/reference.md")
 RUNTIME = "kernbind_runtime"
 
 
@@ -17,9 +19,14 @@ def find_root(start: Path) -> Path | None:
 
 
 def render_all(spec: Spec) -> Tree:
-    """Every target, each in a folder of its name."""
+    """The checkout's generated files, from its root. No third party's target has a say."""
     return {
-        name / path: text
-        for name, target in TARGETS.items()
-        for path, text in target(spec, RUNTIME).items()
+        _place(entry.name, path): text
+        for entry in own_targets()
+        if entry.name != "json"
+        for path, text in Target(entry).render(spec, RUNTIME).items()
     }
+
+
+def _place(target: str, path: PurePosixPath) -> PurePosixPath:
+    return PurePosixPath(REFERENCE if target == "markdown" else GENERATED / target / path)

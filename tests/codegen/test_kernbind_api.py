@@ -22,7 +22,7 @@ BREAKAGES = {
 
 def test_generated_is_fresh():
     tree = checkout.render_all(load_spec([ROOT / checkout.SPEC]))
-    assert output.compare(tree, ROOT / checkout.GENERATED) == {}
+    assert output.compare(tree, ROOT) == {}
 
 
 def test_mypy_proves_the_seam_and_judges_a_program(tmp_path):

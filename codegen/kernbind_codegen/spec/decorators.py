@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
+from ..installed import target_names
 from . import model, syntax
 from .faults import SpecError, suggest
-
-TARGET_NAMES = ("c", "elixir", "python", "rust", "typescript", "zig")
 
 _TYPES = ("a handle", "an enum", "a struct", "a union")
 
@@ -68,10 +68,14 @@ class Decorators:
                 self._warn_of_unknown_targets(resolved[-1])
         return tuple(resolved)
 
+    @cached_property
+    def _targets(self) -> list[str]:
+        return target_names()
+
     def _warn_of_unknown_targets(self, only: model.Decorator) -> None:
         for target in map(str, only.arguments):
-            if target not in TARGET_NAMES:
-                remedy = suggest(target, TARGET_NAMES, "ignore this if the target is your own")
+            if target not in self._targets:
+                remedy = suggest(target, self._targets, "install the package that has it")
                 warning = f"{only.span}: warning: unknown target {target!r}; {remedy}"
                 self.warnings.setdefault(f"only {target}", warning)
 
