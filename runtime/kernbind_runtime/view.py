@@ -14,10 +14,22 @@ from kernbind_runtime.arrays.elements import element_type
 from kernbind_runtime.buffer import Buffer, T
 
 
-def buffer_slice(buffer: Buffer[T], key: object) -> Buffer[T]:
+def index_buffer(buffer: Buffer[T], key: object) -> Buffer[T]:
     layout = buffer.layout.indexed(key)
     host.lengths_of(layout.shape)  # New axes may take it past the limit.
     return buffer.view(layout, buffer.dtype)
+
+
+def buffer_slice(buffer: Buffer[T], start: int, stop: int, step: int, axis: int) -> Buffer[T]:
+    shape = buffer.layout.shape
+    if axis >= len(shape):
+        raise InvalidArgumentError(f"A {buffer.label} has no axis {axis}. They count from 0.")
+    if not start <= stop <= shape[axis] or step == 0:
+        raise InvalidArgumentError(
+            f"A {buffer.label} cannot be sliced from {start} to {stop} in steps of {step}.\n"
+            f"  Keep start <= stop <= {shape[axis]}, and the step at 1 or more."
+        )
+    return index_buffer(buffer, (*[slice(None)] * axis, slice(start, stop, step)))
 
 
 def buffer_length(buffer: Buffer[T]) -> int:
@@ -34,8 +46,11 @@ def _refuse(buffer: Buffer[T], *options: object) -> NoReturn:
 refuse_iteration = refuse_truth = refuse_conversion = _refuse
 
 
-def buffer_transposed(buffer: Buffer[T]) -> Buffer[T]:
+def buffer_transpose(buffer: Buffer[T]) -> Buffer[T]:
     return buffer.view(buffer.layout.transposed(), buffer.dtype)
+
+
+buffer_transposed = buffer_transpose
 
 
 def buffer_reshape(buffer: Buffer[T], shape: host.ShapeLike) -> Buffer[T]:

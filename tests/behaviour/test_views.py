@@ -201,3 +201,18 @@ def test_large_transfers_arrive_whole(device):
     assert_holds(buffer, array)
     buffer.write_async(other)
     assert_holds(buffer, other)
+
+
+def test_slice_and_transpose_give_the_views_that_numpy_does(device):
+    values = np.arange(24, dtype=np.int32).reshape(4, 6)
+    buffer = device.from_array(values)
+    assert np.array_equal(buffer.slice(1, 3).read(), values[1:3])
+    assert np.array_equal(buffer.slice(1, 6, step=2, axis=1).read(), values[:, 1:6:2])
+    assert buffer.slice(4, 4).shape == (0, 6)
+    assert np.array_equal(buffer.transpose().read(), values.T)
+
+
+@pytest.mark.parametrize("bounds", [(0, 5), (3, 2), (0, 4, 0), (0, 1, 1, 2)])
+def test_slice_outside_the_buffer_is_refused(device, bounds):
+    with pytest.raises(kb.InvalidArgumentError, match=r"cannot be sliced|has no axis 2"):
+        device.zeros((4, 6), np.int32).slice(*bounds)

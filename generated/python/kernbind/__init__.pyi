@@ -317,9 +317,18 @@ class Buffer(Handle[runtime.Buffer[_T_co]], Generic[_T_co]):
     def close(self) -> None:
         """Release the buffer, and with it its views. Queued work that uses it still finishes."""
 
+    def slice(self, start: int, stop: int, step: int = 1, axis: int = 0) -> Buffer[_T_co]:
+        """A view of every `step`th element from `start` up to `stop`, along one axis.
+
+        The bounds must lie within the axis, and `start` must not be past `stop`.
+        """
+
+    def transpose(self) -> Buffer[_T_co]:
+        """A view with the dimensions in reverse order."""
+
     @property
     def T(self) -> Buffer[_T_co]:
-        """A view with the dimensions in reverse order."""
+        """`transpose()`, as NumPy spells it."""
 
     def reshape(self, shape: SupportsIndex | Sequence[SupportsIndex]) -> Buffer[_T_co]:
         """A view of the same elements, in C order, in another shape. One length may be -1."""
@@ -450,6 +459,7 @@ class Event(Handle[runtime.Event]):
 
     __slots__ = ()
 
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     def wait(self) -> None:
         """Block until the work is done, and report any kernel's fault.
 

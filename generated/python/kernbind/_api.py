@@ -297,7 +297,7 @@ class Device(Handle[runtime.Device]):
             )
         except contract.CompileFailedError as error:
             raise _give_compile_failed_error(error) from error.__cause__
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -381,9 +381,34 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
         """Release the buffer, and with it its views. Queued work that uses it still finishes."""
         buffer_binding.buffer_close(self._core)
 
+    def slice(self, start: int, stop: int, step: int = 1, axis: int = 0) -> Buffer[_T_co]:
+        """A view of every `step`th element from `start` up to `stop`, along one axis.
+
+        The bounds must lie within the axis, and `start` must not be past `stop`.
+        """
+        if type(start) is not int or start >> 64:
+            start = _checks.usize(start, "Buffer.slice: start")
+        if type(stop) is not int or stop >> 64:
+            stop = _checks.usize(stop, "Buffer.slice: stop")
+        if type(step) is not int or step >> 64:
+            step = _checks.usize(step, "Buffer.slice: step")
+        if type(axis) is not int or axis >> 64:
+            axis = _checks.usize(axis, "Buffer.slice: axis")
+        core = view_binding.buffer_slice(self._core, start, stop, step, axis)
+        handle: Buffer[_T_co] = _new(Buffer)
+        handle._core = core
+        return handle
+
+    def transpose(self) -> Buffer[_T_co]:
+        """A view with the dimensions in reverse order."""
+        core = view_binding.buffer_transpose(self._core)
+        handle: Buffer[_T_co] = _new(Buffer)
+        handle._core = core
+        return handle
+
     @property
     def T(self) -> Buffer[_T_co]:
-        """A view with the dimensions in reverse order."""
+        """`transpose()`, as NumPy spells it."""
         core = view_binding.buffer_transposed(self._core)
         handle: Buffer[_T_co] = _new(Buffer)
         handle._core = core
@@ -436,7 +461,7 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
     ) -> Event:
         """Queue a write of `values` as they are now. The caller may change or drop them at once."""
         core = transfer_binding.buffer_write_async(self._core, values, stream)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -447,7 +472,7 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
         if type(other) is not Buffer:
             raise _checks.refusal(other, "Buffer.copy_to: other", "a Buffer")
         core = transfer_binding.buffer_copy_to(self._core, other._core, stream)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -456,21 +481,21 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
         be.
         """
         core = transfer_binding.buffer_fill(self._core, value, stream)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
     def fill_zero(self, stream: StreamLike | None = None) -> Event:
         """Queue setting each element to an exact, positive zero, without reading what was there."""
         core = transfer_binding.buffer_fill_zero(self._core, stream)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
     def scale(self, factor: object, stream: StreamLike | None = None) -> Event:
         """Queue multiplying each element by `factor`, in place. For real and complex floats."""
         core = transfer_binding.buffer_scale(self._core, factor, stream)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -483,7 +508,7 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
 
     def __getitem__(self, key: object) -> Buffer[_T_co]:
         """NumPy's basic slicing: integers, slices of any step, `...` and `None`."""
-        core = view_binding.buffer_slice(self._core, key)
+        core = view_binding.index_buffer(self._core, key)
         handle: Buffer[_T_co] = _new(Buffer)
         handle._core = core
         return handle
@@ -591,7 +616,7 @@ class Stream(Handle[runtime.Stream]):
     def record(self) -> Event:
         """An event for exactly the work queued so far, which also keeps the time."""
         core = stream_binding.stream_record(self._core)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -615,6 +640,9 @@ class Event(Handle[runtime.Event]):
     """A point in a stream's work, which can be waited for."""
 
     __slots__ = ()
+
+    def __init__(self, *args: Never, **kwargs: Never) -> None:
+        raise TypeError("Event has no constructor; get one from Stream.record")
 
     def wait(self) -> None:
         """Block until the work is done, and report any kernel's fault.
@@ -824,7 +852,7 @@ class Kernel(Handle[runtime.Kernel]):
             stream,
             shared_bytes,
         )
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -864,7 +892,7 @@ class Launcher(Handle[runtime.Launcher]):
             stream,
             shared_bytes,
         )
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -935,7 +963,7 @@ class Pipeline(Handle[runtime.Pipeline]):
     def run(self, stream: StreamLike | None = None) -> Event:
         """Queue all the steps, in order: on a GPU, as one graph. Two runs never overlap."""
         core = pipeline_binding.pipeline_run(self._core, stream)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -1043,7 +1071,7 @@ class Session(Handle[runtime.Session]):
         if type(buffer) is not Buffer:
             raise _checks.refusal(buffer, "Session.fill_zero: buffer", "a Buffer")
         core = session_binding.session_fill_zero(self._core, buffer._core)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 
@@ -1052,7 +1080,7 @@ class Session(Handle[runtime.Session]):
         if type(buffer) is not Buffer:
             raise _checks.refusal(buffer, "Session.scale: buffer", "a Buffer")
         core = session_binding.session_scale(self._core, buffer._core, factor)
-        handle = Event()
+        handle = _new(Event)
         handle._core = core
         return handle
 

@@ -227,8 +227,22 @@ class BufferBinding(Protocol):
 class ViewBinding(Protocol):
     """Views share a buffer's memory and keep it alive. None of them ever copies."""
 
-    def buffer_slice(self, buffer: runtime.Buffer[_T], key: object, /) -> runtime.Buffer[_T]:
+    def index_buffer(self, buffer: runtime.Buffer[_T], key: object, /) -> runtime.Buffer[_T]:
         """NumPy's basic slicing: integers, slices of any step, `...` and `None`."""
+
+    def buffer_slice(
+        self,
+        buffer: runtime.Buffer[_T],
+        start: int,
+        stop: int,
+        step: int,
+        axis: int,
+        /,
+    ) -> runtime.Buffer[_T]:
+        """A view of every `step`th element from `start` up to `stop`, along one axis.
+
+        The bounds must lie within the axis, and `start` must not be past `stop`.
+        """
 
     def buffer_length(self, buffer: runtime.Buffer[_T], /) -> int:
         """The length of the first dimension."""
@@ -248,8 +262,11 @@ class ViewBinding(Protocol):
     ) -> object:
         """Refused: the values are on the device, and only `read` fetches them."""
 
-    def buffer_transposed(self, buffer: runtime.Buffer[_T], /) -> runtime.Buffer[_T]:
+    def buffer_transpose(self, buffer: runtime.Buffer[_T], /) -> runtime.Buffer[_T]:
         """A view with the dimensions in reverse order."""
+
+    def buffer_transposed(self, buffer: runtime.Buffer[_T], /) -> runtime.Buffer[_T]:
+        """`transpose()`, as NumPy spells it."""
 
     def buffer_reshape(
         self,

@@ -126,6 +126,12 @@ class ProgramFormat(enum.Enum):
     """Machine code for one GPU architecture."""
     FATBIN = 4
     """A container of cubins and PTX."""
+    PYTHON = 5
+    """Kernels in a statically typed subset of Python."""
+    RUST = 6
+    """Kernels in a subset of Rust."""
+    TYPESCRIPT = 7
+    """Kernels in a subset of TypeScript."""
 
 
 DEFAULT_WORKGROUP_SIZE: Final = 256
@@ -272,7 +278,9 @@ class ProgramBinary:
 
 @dataclass(frozen=True, slots=True)
 class ProgramFile:
-    """A file, whose suffix gives its format: `.cu`, `.cuh`, `.ptx`, `.cubin` or `.fatbin`."""
+    """A file, whose suffix gives its format: `.cu`, `.cuh`, `.ptx`, `.cubin`, `.fatbin`, `.py`,
+    `.rs` or `.ts`.
+    """
 
     kind: Literal["file"] = field(default="file", init=False, repr=False)
     path: str | os.PathLike[str]
