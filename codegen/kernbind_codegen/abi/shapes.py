@@ -1,0 +1,192 @@
+"""How values cross the C ABI. Generics are erased, and sizes are those of 64-bit Linux."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import TypeAlias, assert_never
+
+from ..spec.types import ELEMENT_TYPE_NAMES
+from ..words import snake_case
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    name: str
+    """As a spec writes it: `boolean`, `int8`, `usize`, `float32`."""
+    size: int
+
+
+class Fixed(StrEnum):
+    """The types that every ABI has, with the same layout."""
+
+    STRING = "string"
+    PATH = "path"
+    BYTES = "bytes"
+    ELEMENT_TYPE = "element_type"
+    HOST_ARRAY = "host_array"
+    VALUE = "value"
+
+
+@dataclass(frozen=True, slots=True)
+class EnumOf:
+    """An `int32_t`."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class HandleOf:
+    """A struct around a 64-bit key, which is 0 for an absent handle."""
+
+    name: str
+    nullable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StructOf:
+    """Always behind a `Pointer`, so that it can grow."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class UnionOf:
+    """A 32-bit tag, then a pointer to the variant's struct."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class ListOf:
+    """A pointer to the items, then their count."""
+
+    element: Shape
+
+
+@dataclass(frozen=True, slots=True)
+class MapOf:
+    """A pointer to the entries, then their count. An entry is a string, then the element."""
+
+    element: Shape
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    target: Shape
+    nullable: bool = False
+
+
+Shape: TypeAlias = (
+    Number | Fixed | EnumOf | HandleOf | StructOf | UnionOf | ListOf | MapOf | Pointer
+)
+
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1
+    MISUSE = 2
+    UNAVAILABLE = 3
+    INTERNAL = 4
+
+
+class ValueTag(IntEnum):
+    NONE = 0
+    BOOLEAN = 1
+    INTEGER = 2
+    UNSIGNED = 3
+    REAL = 4
+    COMPLEX = 5
+    SCALAR = 6
+    STRING = 7
+    BYTES = 8
+    HANDLE = 9
+    LIST = 10
+    MAP = 11
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """An element type. Its code holds its size in bytes, above a byte that tells it apart."""
+
+    name: str
+    number: int
+    size: int
+
+    @property
+    def code(self) -> int:
+        return self.size << 8 | self.number
+
+
+def _element_size(name: str) -> int:
+    return int("".join(filter(str.isdigit, name)) or 8) // 8
+
+
+ELEMENTS = {
+    name: Element(name, number, _element_size(name))
+    for number, name in enumerate(ELEMENT_TYPE_NAMES, start=1)
+}
+RECORD_ELEMENT = 0xFF
+"""The low byte of the code of any element that is not a number."""
+
+_FIXED_SIZES = {Fixed.ELEMENT_TYPE: 4, Fixed.HOST_ARRAY: 40, Fixed.VALUE: 24}
+
+
+def size_of(shape: Shape) -> int:
+    match shape:
+        case Number():
+            return shape.size
+        case Fixed():
+            return _FIXED_SIZES.get(shape, 16)
+        case EnumOf():
+            return 4
+        case HandleOf() | Pointer():
+            return 8
+        case UnionOf() | ListOf() | MapOf():
+            return 16
+        case StructOf():
+            raise ValueError(f"{shape.name} can grow, so it has no size in the ABI")
+        case other:
+            assert_never(other)
+
+
+def alignment_of(shape: Shape) -> int:
+    return min(size_of(shape), 8)
+
+
+def is_flat(shape: Shape) -> bool:
+    """Whether it points to no memory, so that a result of this shape needs no freeing."""
+    return isinstance(shape, Number | EnumOf | HandleOf) or shape is Fixed.ELEMENT_TYPE
+
+
+def word(shape: Shape) -> str:
+    """Its part in the names of types and converters: `optional_counter_list`."""
+    match shape:
+        case Number():
+            return shape.name
+        case Fixed():
+            return shape.value
+        case HandleOf(name, nullable=True):
+            return f"optional_{snake_case(name)}"
+        case EnumOf(name) | HandleOf(name) | StructOf(name) | UnionOf(name):
+            return snake_case(name)
+        case ListOf(element):
+            return f"{word(element)}_list"
+        case MapOf(element):
+            return f"{word(element)}_map"
+        case Pointer(target, nullable):
+            # The suffix keeps an optional list apart from a list of optionals.
+            contains = isinstance(target, ListOf | MapOf)
+            marked = f"{word(target)}_option" if contains else f"optional_{word(target)}"
+            return marked if nullable else word(target)
+        case other:
+            assert_never(other)
+
+
+def walk(shape: Shape) -> Iterator[Shape]:
+    """All that are inside a shape, innermost first, and then the shape."""
+    match shape:
+        case ListOf(inner) | MapOf(inner) | Pointer(inner):
+            yield from walk(inner)
+    yield shape
