@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import os
 import threading
+import time
 from collections import abc
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -28,6 +29,20 @@ class Counter:
 @dataclass(frozen=True)
 class Deadline:
     seconds: float
+
+
+class Borrowed:
+    pass
+
+
+@dataclass(eq=False)
+class Cursor:
+    entries: abc.Iterator[int]
+
+
+@dataclass(frozen=True)
+class Remark:
+    text: str
 
 
 class Series(Generic[T_co]):
@@ -71,6 +86,23 @@ class _Counters:
     def counter_thread(self, counter: Counter) -> str:
         return threading.current_thread().name
 
+    def counter_cursor(self, counter: Counter) -> Cursor:
+        return Cursor(iter(counter.entries))
+
+    def cursor_next(self, cursor: Cursor) -> int | None:
+        return next(cursor.entries, None)
+
+    def cursor_close(self, cursor: Cursor) -> None:
+        cursor.entries = iter(())
+
+    def counter_reach(self, counter: Counter, entries: int) -> int:
+        while len(counter.entries) < entries:
+            time.sleep(0.001)
+        return len(counter.entries)
+
+    def borrow(self, counter: Counter) -> Borrowed:
+        return Borrowed()
+
     def find_counter(self, fallback: Counter, other: Counter | None) -> Counter | None:
         return None if fallback.closed else other or fallback
 
@@ -90,6 +122,24 @@ class _Echoes:
 
     def echo_sequence(self, sequence: contract.Sequence) -> contract.Sequence:
         return sequence
+
+    def echo_extremes(self, extremes: contract.Extremes) -> contract.Extremes:
+        return extremes
+
+    def echo_value(self, value: object) -> object:
+        return value
+
+    def area(self, page: contract.Page) -> int:
+        return page.width * page.height
+
+    def remark(self, text: str) -> Remark:
+        return Remark(text)
+
+    def remark_types(self, remarks: abc.Sequence[object]) -> list[str]:
+        return [type(each).__name__ for each in remarks]
+
+    def crash(self) -> None:
+        raise ZeroDivisionError("nobody expected this")
 
     def parse(self, text: str) -> int:
         if not text.isdigit():
@@ -125,6 +175,12 @@ class _Series:
 
     def series_replace(self, series: Series[T], values: ArrayLike) -> None:
         series.values[...] = np.asarray(values, series.values.dtype)
+
+    def series_at(self, series: Series[T], index: int) -> object:
+        return series.values[index]
+
+    def series_fill(self, series: Series[T], value: object) -> None:
+        series.values.fill(value)
 
     def series_mean(self, series: Series[np.float32]) -> float:
         return float(series.values.mean())
