@@ -11,7 +11,25 @@ printed at exit, and make the exit status 70.
 To add an entry point, write one `@entry` function in `api/`.
 """
 
-from tests.standin.controls import failing, live, paused, recording, take_violations
+from tests.standin.controls import (
+    failing,
+    injected,
+    live,
+    paused,
+    recording,
+    recover,
+    take_violations,
+)
 from tests.standin.settings import active, environment
 
-__all__ = ["active", "environment", "failing", "live", "paused", "recording", "take_violations"]
+__all__ = [
+    "active",
+    "environment",
+    "failing",
+    "injected",
+    "live",
+    "paused",
+    "recording",
+    "recover",
+    "take_violations",
+]

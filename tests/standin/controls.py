@@ -6,12 +6,25 @@ from dataclasses import dataclass
 
 from tests.standin import state
 
+_OUTLIVE_A_FAULT = ("cuCtxGet", "cuCtxSet", "cuCtxP", "cuDevice", "cuDriver", "cuGet", "cuThread")
+
 
 @dataclass(eq=False)
 class Injection:
     call: str
-    code: str
+    code: str | int
     after: int
+    sticky: bool
+
+    @property
+    def has_struck(self):
+        return self.after < 0
+
+    def strikes(self, name):
+        self.after -= name == self.call
+        if self.sticky and self.has_struck:
+            return name == self.call or not name.startswith(_OUTLIVE_A_FAULT)
+        return name == self.call and self.after == -1
 
 
 def live():
@@ -30,31 +43,58 @@ def take_violations():
 
 @contextmanager
 def _watching(watchers, watcher):
-    """The shim answers some calls by itself, unless it is told that they are watched."""
     watchers.append(watcher)
-    state.tell_shim("watched", True)
+    _tell_shim()
     try:
         yield
     finally:
         watchers.remove(watcher)
-        state.tell_shim("watched", bool(state.injections or state.recordings))
+        _tell_shim()
+
+
+def _tell_shim():
+    """The shim answers some calls by itself, unless it is told that they are watched."""
+    state.tell_shim("watched", bool(state.injections or state.recordings))
+
+
+@contextmanager
+def injected(call, error, after=0, *, sticky=False):
+    """Let `after` calls of an entry point through; the next does nothing and returns `error`.
+
+    That is a name, or a number that has none. If `sticky`, so does all later work in the block.
+    """
+    code = error.removeprefix("CUDA_ERROR_") if isinstance(error, str) else error
+    injection = Injection(call, code, after, sticky)
+    with _watching(state.injections, injection):
+        yield injection
+
+
+def recover():
+    """Undo a sticky error, as no real driver can, so that one process can meet several."""
+    from kernbind_emulator import StopFlag
+    from tests.standin import capture, queues
+    from tests.standin.api import contexts
+
+    with state.lock:
+        for abandoned in capture.ongoing.copy():
+            abandoned.end()
+        for context in contexts.all_live():
+            queues.wait(context.clock())
+            context.fault, context.stop = None, StopFlag()
+            queues.learn(context.clock())
 
 
 @contextmanager
 def failing(call, error, after=0):
-    """Let `after` calls of an entry point through; the next does nothing and returns `error`."""
-    injection = Injection(call, error.removeprefix("CUDA_ERROR_"), after)
-    with _watching(state.injections, injection):
+    """`injected`, where the call must come."""
+    with injected(call, error, after) as injection:
         yield
-    assert injection.after < 0, f"{call} was not called often enough to fail"
+    assert injection.has_struck, f"{call} was not called often enough to fail"
 
 
 @contextmanager
 def recording():
-    """Yield a list that grows by the name of each entry point called, on any thread.
-
-    Neither this nor `failing` sees `cuThreadExchangeStreamCaptureMode`, which the shim answers.
-    """
+    """Yield a list that grows by the name of each entry point called, on any thread."""
     calls = []
     with _watching(state.recordings, calls.append):
         yield calls

@@ -19,10 +19,8 @@ Words = ctypes.POINTER(ctypes.c_uint64)
 
 def _inject(name):
     for injection in state.injections:
-        if injection.call == name:
-            injection.after -= 1
-            if injection.after == -1:
-                raise Failure(injection.code)
+        if injection.strikes(name):
+            raise Failure(injection.code)
 
 
 def _call(name, version, words):
@@ -52,7 +50,8 @@ def _dispatch(name, version, flags, words):
         try:
             _call(state.thread.call, version, words)
         except Failure as failure:
-            return int(getattr(CUresult, f"CUDA_ERROR_{failure.code}"))
+            code = failure.code
+            return code if isinstance(code, int) else int(getattr(CUresult, f"CUDA_ERROR_{code}"))
         return SUCCESS
     except BaseException:
         # ctypes would print the exception and return an arbitrary code, perhaps success.

@@ -77,8 +77,9 @@ typedef uint64_t word;
 X512(ENTRY, 00) X512(ENTRY, 01)
 static void *const entries[SLOTS] = {X512(ADDRESS, 00) X512(ADDRESS, 01)};
 
-/* Callers wrap nearly every call in a pair of these, so they never enter Python. */
+/* Callers wrap nearly every call in a pair of these, so they enter Python only if watched. */
 static _Thread_local int capture_mode;
+static int exchange_slot;
 
 int standin_capture_mode(void) { return capture_mode; }
 
@@ -86,6 +87,8 @@ static int exchange_capture_mode(int *mode) {
     if (standin_closed) return DEINITIALIZED;
     if (!standin_dispatch) return NOT_INITIALIZED;
     if (!mode || *mode < 0 || *mode >= CAPTURE_MODES) return INVALID_VALUE;
+    int result = standin_watched ? call(exchange_slot, (word[]){(word)mode}) : SUCCESS;
+    if (result != SUCCESS) return result;
     int previous = capture_mode;
     capture_mode = *mode;
     *mode = previous;
@@ -132,7 +135,8 @@ int cuGetProcAddress_v2(const char *name, void **entry, int version, uint64_t fl
     pthread_mutex_unlock(&slots_lock);
     *entry = entries[slot];
     if (!strcmp(name, "cuCtxGetCurrent")) get_context_slot = slot, *entry = get_context;
-    if (!strcmp(name, "cuThreadExchangeStreamCaptureMode")) *entry = exchange_capture_mode;
+    if (!strcmp(name, "cuThreadExchangeStreamCaptureMode"))
+        exchange_slot = slot, *entry = exchange_capture_mode;
     if (status) *status = 0;
     return SUCCESS;
 }

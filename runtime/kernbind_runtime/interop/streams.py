@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM
 
 
@@ -15,6 +17,14 @@ def stream_handle(given: object) -> int | None:
         case None:
             handle = getattr(given, "cuda_stream", None)  # PyTorch's.
         case protocol:
-            _, handle = protocol() if callable(protocol) else protocol
+            match protocol() if callable(protocol) else protocol:
+                case (0, handle):  # The protocol's one version.
+                    pass
+                case _:
+                    return None
     # These libraries mean the legacy default stream by zero.
-    return (handle or DEFAULT_STREAM) if isinstance(handle, int) else None
+    return (handle or DEFAULT_STREAM) if is_handle(handle) else None
+
+
+def is_handle(value: object) -> TypeGuard[int]:
+    return isinstance(value, int) and 0 <= value < 1 << 64

@@ -109,7 +109,7 @@ class Scheduler:
                 self._order(stream, timeline, batch)
 
     def _order(self, stream: int, timeline: Timeline, batch: Batch) -> None:
-        if timeline.poll(batch) is EventStatus.PENDING or self._audited:
+        if timeline.poll(batch) is not EventStatus.COMPLETED or self._audited:
             self._driver.order_after(stream, timeline.seal(batch).handle)
         timeline.reap()
 

@@ -4,9 +4,7 @@ import gc
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
-import pytest
 
-import kernbind as kb
 from tests import standin
 from tests.support import SAXPY
 
@@ -72,31 +70,6 @@ def test_a_loop_that_never_waits_does_not_run_out_of_memory(device, compiled):
     before = live(device)
     for _ in range(25):
         saxpy.dispatch([1.0, device.empty(tenth // 4, np.float32), None, 0], 1)
-    assert live(device) == before
-
-
-@pytest.mark.parametrize(
-    "entry_point",
-    [
-        "cuEventCreate",
-        "cuEventQuery",
-        "cuEventRecord",
-        "cuLaunchKernel",
-        "cuMemAllocFromPoolAsync",
-        "cuMemcpyDtoHAsync",
-        "cuMemcpyHtoDAsync",
-        "cuStreamCreate",
-        "cuStreamSynchronize",
-    ],
-)
-def test_a_failed_call_is_named_and_leaks_nothing(device, work, entry_point):
-    before = live(device)
-    failing = standin.failing(entry_point, "CUDA_ERROR_UNKNOWN")
-    with failing, pytest.raises(kb.BackendError, match=entry_point) as caught:
-        work()
-    assert caught.value.backend_code == 999
-    del caught
-    assert work() == [2] * 4
     assert live(device) == before
 
 

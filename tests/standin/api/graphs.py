@@ -40,6 +40,11 @@ def cuStreamBeginCapture(stream: Handle, mode: Int):
     capture.Capture(queue, mode)
 
 
+@entry(10010)
+def cuThreadExchangeStreamCaptureMode(mode: Pointer(Int)):
+    """The shim does the work. It comes here only to be recorded, or to be made to fail."""
+
+
 @entry(10000)
 def cuStreamIsCapturing(stream: Handle, status: Pointer(Int)):
     queue = named_by(stream)

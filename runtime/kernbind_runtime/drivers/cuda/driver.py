@@ -3,35 +3,30 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
 from contextlib import ExitStack, suppress
 from functools import cached_property
 
 from cuda.bindings import driver as cu
 
-from kernbind_contract import BackendError, UnsupportedError
+from kernbind_contract import BackendError, ComputeError
 from kernbind_runtime.compiler.image import Entry, Image
-from kernbind_runtime.drivers.cuda import startup
-from kernbind_runtime.drivers.cuda.context import RELAXED, Context
+from kernbind_runtime.drivers.cuda import modules, startup
+from kernbind_runtime.drivers.cuda.context import RELAXED, Context, peer_context
 from kernbind_runtime.drivers.cuda.events import Events
 from kernbind_runtime.drivers.cuda.function import CudaFunction
 from kernbind_runtime.drivers.cuda.memory import PlainAllocator, PoolAllocator, allocator_for
-from kernbind_runtime.drivers.cuda.status import call, wrapped
+from kernbind_runtime.drivers.cuda.status import wrapped
 from kernbind_runtime.drivers.cuda.transfers import Transfers
-from kernbind_runtime.drivers.protocol import DEFAULT_STREAM, Enqueue, HostBytes, ImageRejected
-
-_LOG_BYTES = 16 << 10
+from kernbind_runtime.drivers.protocol import DEFAULT_STREAM, Enqueue, HostBytes
 
 
 class CudaDriver(Events):
     def __init__(self, index: int) -> None:
-        device = call(cu.cuDeviceGet, index)
+        device, self.hardware = startup.open_gpu(index)
         self._index = index
-        self.hardware = startup.describe(device)
         super().__init__(Context(device))
         self._call = self._context.call
         self._transfers = Transfers(self._context)
-        self._unloadable: deque[int] = deque()
         self._capture_lock = threading.Lock()  # A context that captures cannot be synchronised.
         self._graphs: dict[int, cu.CUgraphExec] = {}
 
@@ -72,7 +67,7 @@ class CudaDriver(Events):
         self._context.queue(cu.cuMemcpyDtoDAsync, target, source, nbytes, stream)
 
     def copy_to_peer(self, peer: int, target: int, source: int, nbytes: int, stream: int) -> None:
-        there, here = Context(call(cu.cuDeviceGet, peer)).handle, self._context.handle
+        there, here = peer_context(peer).handle, self._context.handle
         self._call(cu.cuMemcpyPeerAsync, target, there, source, here, nbytes, stream)
 
     def zero(self, address: int, nbytes: int, stream: int) -> None:
@@ -101,48 +96,21 @@ class CudaDriver(Events):
 
     def load(self, image: Image) -> int:
         self._tidy()
-        log = bytearray(_LOG_BYTES)
-        options = [
-            cu.CUjit_option.CU_JIT_ERROR_LOG_BUFFER,
-            cu.CUjit_option.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-        ]
-        code = image.code + b"\0"  # PTX is read up to its terminator.
-        try:
-            return int(self._call(cu.cuModuleLoadDataEx, code, 2, options, [log, _LOG_BYTES]))
-        except BackendError as error:
-            text = log.partition(b"\0")[0].decode(errors="replace")
-            raise self._load_failure(image, error, text) from None
-
-    def _load_failure(self, image: Image, error: BackendError, log: str) -> Exception:
-        name, arch = self.hardware.name, self.hardware.arch
-        match error.backend_code:
-            case cu.CUresult.CUDA_ERROR_NO_BINARY_FOR_GPU:
-                return UnsupportedError(
-                    f"{image.name} is built for {image.arch or 'other GPUs'}, and {name} is "
-                    f"{arch}.\n  Build it for {arch}, or ship it as source or as PTX.",
-                    error.backend_code,
-                )
-            case cu.CUresult.CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
-                return UnsupportedError(
-                    f"{image.name} is PTX from a compiler newer than the driver, which supports "
-                    f"CUDA {self.version()}.\n  Update the driver, or ship a cubin for {arch}.",
-                    error.backend_code,
-                )
-            case cu.CUresult.CUDA_ERROR_INVALID_PTX | cu.CUresult.CUDA_ERROR_INVALID_IMAGE:
-                return ImageRejected(log or f"ptxas error : {error.message}")
-        return error
+        return modules.load(self._context, image, self.hardware)
 
     def unload(self, module: int) -> None:
         # Unloading waits for the whole device, which a poll or a finaliser must not do.
-        self._unloadable.append(module)
+        self._context.release_later(cu.cuModuleUnload, module)
 
     def _tidy(self) -> None:
         """Give back what cannot be given back without a wait, at a moment when one is expected."""
-        with suppress(IndexError):
-            while True:
-                self._call(cu.cuModuleUnload, self._unloadable.popleft())
-        self._transfers.trim()
-        self._destroy_spare_events()
+        if self._capture_lock.acquire(blocking=False):
+            try:
+                self._transfers.trim()
+                self._destroy_spare_events()
+                self._context.release_the_rest()
+            finally:
+                self._capture_lock.release()
 
     def function(self, module: int, entry: Entry) -> CudaFunction:
         handle = self._call(cu.cuModuleGetFunction, module, entry.symbol.encode())
@@ -155,7 +123,7 @@ class CudaDriver(Events):
         return int(self._call(cu.cuStreamCreate, cu.CUstream_flags.CU_STREAM_NON_BLOCKING))
 
     def destroy_stream(self, stream: int) -> None:
-        self._call(cu.cuStreamDestroy, stream)
+        self._context.release(cu.cuStreamDestroy, stream)
 
     def owns_stream(self, stream: int) -> bool:
         return bool(self._call(cu.cuStreamGetCtx, stream) == self._context.handle)
@@ -173,21 +141,29 @@ class CudaDriver(Events):
         with self._capture_lock, ExitStack() as cleanup:
             stream = self.create_stream()
             cleanup.callback(self.destroy_stream, stream)
-            self._call(cu.cuStreamBeginCapture, stream, RELAXED)
             try:
+                self._call(cu.cuStreamBeginCapture, stream, RELAXED)
                 enqueue(stream)
-            finally:
                 graph = self._call(cu.cuStreamEndCapture, stream)
-                cleanup.callback(self._call, cu.cuGraphDestroy, graph)
+            except BaseException:
+                self._abandon_capture(stream)
+                raise
+            cleanup.callback(self._context.release, cu.cuGraphDestroy, graph)
             executable = self._call(cu.cuGraphInstantiate, graph, 0)
             self._graphs[int(executable)] = executable
             return int(executable)
+
+    def _abandon_capture(self, stream: int) -> None:
+        """A capture that a failure has spoilt ends with an error of its own, which says less."""
+        with suppress(ComputeError):
+            if self.capturing(stream):
+                self._context.release(cu.cuGraphDestroy, self._call(cu.cuStreamEndCapture, stream))
 
     def launch_graph(self, graph: int, stream: int) -> None:
         self._context.queue(cu.cuGraphLaunch, self._graphs[graph], wrapped(stream))
 
     def destroy_graph(self, graph: int) -> None:
-        self._call(cu.cuGraphExecDestroy, self._graphs.pop(graph))
+        self._context.release(cu.cuGraphExecDestroy, self._graphs.pop(graph))
 
     def synchronize(self) -> None:
         with self._capture_lock:

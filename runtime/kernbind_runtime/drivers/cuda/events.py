@@ -47,13 +47,13 @@ class Events:
         if len(spare) < _SPARE_EVENTS:
             spare.append(event)
         else:
-            self._context.call(cu.cuEventDestroy, self._events.pop(event)[0])
+            self._context.release(cu.cuEventDestroy, self._events.pop(event)[0])
 
     def _destroy_spare_events(self) -> None:
         for spare in self._spare_events.values():
             with suppress(IndexError):
                 while True:
-                    self._context.call(cu.cuEventDestroy, self._events.pop(spare.pop())[0])
+                    self._context.release(cu.cuEventDestroy, self._events.pop(spare.pop())[0])
 
     def finished(self, event: int) -> bool:
         outcome = self._context.attempt(cu.cuEventQuery, self._events[event][0])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
+
 from cuda.bindings import driver as cu
 
 from kernbind_contract import OutOfMemoryError
@@ -22,7 +24,7 @@ class PlainAllocator:
         return int(self._context.call(cu.cuMemAlloc, nbytes))
 
     def free(self, address: int) -> None:
-        self._context.call(cu.cuMemFree, address)
+        self._context.release(cu.cuMemFree, address)
 
 
 class PoolAllocator:
@@ -37,11 +39,14 @@ class PoolAllocator:
         properties.allocType = cu.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = cu.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = int(context.device)
-        self._pool = context.call(cu.cuMemPoolCreate, properties)
         threshold = cu.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
         kept = context.call(cu.cuDeviceTotalMem, context.device) // _KEPT_PART
-        context.call(cu.cuMemPoolSetAttribute, self._pool, threshold, cu.cuuint64_t(kept))
-        self._stream = context.call(cu.cuStreamCreate, cu.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        self._pool = context.call(cu.cuMemPoolCreate, properties)
+        with ExitStack() as on_failure:
+            on_failure.callback(context.release, cu.cuMemPoolDestroy, self._pool)
+            context.call(cu.cuMemPoolSetAttribute, self._pool, threshold, cu.cuuint64_t(kept))
+            self._stream = context.call(cu.cuStreamCreate, cu.CUstream_flags.CU_STREAM_NON_BLOCKING)
+            on_failure.pop_all()
 
     def allocate(self, nbytes: int) -> int:
         try:
@@ -52,8 +57,9 @@ class PoolAllocator:
             return self._take(nbytes)
 
     def free(self, address: int) -> None:
+        self._context.release(cu.cuMemFreeAsync, address, self._stream)
         # A pool gives back what is over its threshold only when it is synchronised.
-        self._context.finish(self._stream, cu.cuMemFreeAsync, address)
+        self._context.call(cu.cuStreamSynchronize, self._stream)
 
     def _take(self, nbytes: int) -> int:
         call = self._context.call

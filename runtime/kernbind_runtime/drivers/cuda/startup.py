@@ -23,13 +23,7 @@ def initialize() -> int:
     except ComputeError as error:
         if error.backend_code == cu.CUresult.CUDA_ERROR_NO_DEVICE:
             raise NoGpu(_NO_DEVICE) from None
-        remedy = "Check it with nvidia-smi, or set KERNBIND_DEVICE=emulator."
-        if error.backend_code == cu.CUresult.CUDA_ERROR_NOT_INITIALIZED:
-            remedy += " If this process was forked from one that used CUDA, use spawn instead."
-        raise DeviceUnavailableError(
-            f"The NVIDIA driver is installed but fails. {error.message}\n  {remedy}",
-            error.backend_code,
-        ) from None
+        raise _unavailable(error) from None
     if count == 0:
         raise NoGpu(_NO_DEVICE)
     if (major, minor) < _OLDEST_DRIVER:
@@ -38,6 +32,25 @@ def initialize() -> int:
             "  Install driver 580 or later, or set KERNBIND_DEVICE=emulator."
         )
     return count
+
+
+def open_gpu(index: int) -> tuple[cu.CUdevice, Hardware]:
+    try:
+        device = call(cu.cuDeviceGet, index)
+        return device, _describe(device)
+    except DeviceUnavailableError:
+        raise
+    except ComputeError as error:
+        raise _unavailable(error) from None
+
+
+def _unavailable(error: ComputeError) -> DeviceUnavailableError:
+    remedy = "Check it with nvidia-smi, or set KERNBIND_DEVICE=emulator."
+    if error.backend_code == cu.CUresult.CUDA_ERROR_NOT_INITIALIZED:
+        remedy += " If this process was forked from one that used CUDA, use spawn instead."
+    return DeviceUnavailableError(
+        f"The NVIDIA driver is installed but fails. {error.message}\n  {remedy}", error.backend_code
+    )
 
 
 def driver_version() -> tuple[int, int]:
@@ -50,7 +63,7 @@ def attribute(device: cu.CUdevice, name: str) -> int:
     return int(call(cu.cuDeviceGetAttribute, key, device))
 
 
-def describe(device: cu.CUdevice) -> Hardware:
+def _describe(device: cu.CUdevice) -> Hardware:
     def axes(name: str) -> tuple[int, int, int]:
         x, y, z = (attribute(device, f"{name}_{axis}") for axis in "XYZ")
         return x, y, z

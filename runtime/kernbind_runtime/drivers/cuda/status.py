@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -13,27 +14,48 @@ from kernbind_contract import BackendError, ComputeError, KernelFaultError, OutO
 # `cuda.bindings` ships no types. Each function returns a status, then its results.
 Call: TypeAlias = Callable[..., tuple[Any, ...]]
 
-# After any of these the context is lost, and every later call returns the same code.
-_FAULTS = {
+# After a code in either table the context is lost, and every later call returns the same one.
+_BUGS = {
     "CUDA_ERROR_ASSERT": "failed an assertion",
-    "CUDA_ERROR_CONTAINED": "raised an exception that the GPU contained",
-    "CUDA_ERROR_ECC_UNCORRECTABLE": "met an uncorrectable memory error",
-    "CUDA_ERROR_EXTERNAL_DEVICE": "waited on an external device that failed",
     "CUDA_ERROR_HARDWARE_STACK_ERROR": "overflowed or corrupted its stack",
     "CUDA_ERROR_ILLEGAL_ADDRESS": "accessed memory out of bounds",
     "CUDA_ERROR_ILLEGAL_INSTRUCTION": "ran an illegal instruction",
     "CUDA_ERROR_INVALID_ADDRESS_SPACE": "used an address in the wrong memory space",
     "CUDA_ERROR_INVALID_PC": "jumped to an invalid address",
     "CUDA_ERROR_LAUNCH_FAILED": "trapped or raised an exception",
-    "CUDA_ERROR_LAUNCH_TIMEOUT": "ran past the display watchdog's time limit",
     "CUDA_ERROR_MISALIGNED_ADDRESS": "accessed a misaligned address",
-    "CUDA_ERROR_MPS_CLIENT_TERMINATED": "was ended by the MPS server",
-    "CUDA_ERROR_TENSOR_MEMORY_LEAK": "ended without freeing its tensor memory",
 }
+# The emulator would show nothing of these.
+_MISHAPS = {
+    "CUDA_ERROR_CONTAINED": "The GPU contained a bad access to a peer, or a hardware error",
+    "CUDA_ERROR_CONTEXT_IS_DESTROYED": "Another library reset the GPU",
+    "CUDA_ERROR_ECC_UNCORRECTABLE": "The GPU's memory had an uncorrectable error",
+    "CUDA_ERROR_EXTERNAL_DEVICE": "A device that the GPU waited on failed",
+    "CUDA_ERROR_LAUNCH_TIMEOUT": "A kernel ran past the display watchdog's time limit",
+    "CUDA_ERROR_MPS_CLIENT_TERMINATED": "The MPS server ended this client",
+    "CUDA_ERROR_TENSOR_MEMORY_LEAK": "A kernel ended without freeing its tensor memory",
+}
+_RESTART = "CUDA cannot recover from that, so the process must restart."
+# What `cuda.bindings` raises for a code that its enum lacks: a KeyError in 13.0, then a ValueError.
+_UNKNOWN_CODE = re.compile(r"(\d+)(?: is not a valid CUresult)?")
 
 
 def call(function: Call, *arguments: object) -> Any:
-    return checked(function, function(*arguments))
+    return checked(function, invoke(function, arguments))
+
+
+def invoke(function: Call, arguments: tuple[object, ...]) -> tuple[Any, ...]:
+    """The status and the results. A driver that is newer than the bindings has more codes."""
+    try:
+        return function(*arguments)
+    except (KeyError, ValueError) as error:
+        if not (code := _UNKNOWN_CODE.fullmatch(str(error))):
+            raise
+        raise BackendError(
+            f"{function.__name__} failed with code {code[1]}.\n"
+            "  Update cuda-bindings, which is older than the driver, to see its meaning.",
+            int(code[1]),
+        ) from None
 
 
 def checked(function: Call, outcome: tuple[Any, ...]) -> Any:
@@ -44,13 +66,14 @@ def checked(function: Call, outcome: tuple[Any, ...]) -> Any:
 
 
 def failure(function: Call, status: cu.CUresult) -> ComputeError:
-    if status.name in _FAULTS:
+    if status.name in _BUGS:
         return KernelFaultError(
-            f"A kernel {_FAULTS[status.name]} ({status.name}). CUDA cannot recover from that, so "
-            "the process must restart.\n"
+            f"A kernel {_BUGS[status.name]} ({status.name}). {_RESTART}\n"
             "  Run it with KERNBIND_DEVICE=emulator to see the source line and the thread.",
             int(status),
         )
+    if status.name in _MISHAPS:
+        return KernelFaultError(f"{_MISHAPS[status.name]} ({status.name}). {_RESTART}", int(status))
     _, text = cu.cuGetErrorString(status)
     reason = (text or b"unknown error").decode(errors="replace")
     kind = OutOfMemoryError if status == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY else BackendError

@@ -71,7 +71,7 @@ class Transfers:
         for blocks in self._spare.copy().values():
             with suppress(IndexError):
                 while len(blocks) > _KEPT_BLOCKS:
-                    self._context.call(cu.cuMemFreeHost, blocks.pop())
+                    self._context.release(cu.cuMemFreeHost, blocks.pop())
 
     def _pinned_copy(self, data: HostBytes) -> HostBytes:
         pinned = self._pin(data.size)
@@ -93,22 +93,29 @@ class Transfers:
 
 def _in_lanes(data: HostBytes, move: Callable[[int, HostBytes], None]) -> None:
     """Call `move` on each chunk, with its offset, from several threads."""
-    starts = range(0, data.size, _CHUNK)
+    starts = deque(range(0, data.size, _CHUNK))
     failures: list[BaseException] = []
 
-    def lane(index: int) -> None:
+    def take() -> int | None:
         try:
-            for start in starts[index::_LANES]:
-                if not failures:
-                    move(start, data[start : start + _CHUNK])
+            return None if failures else starts.popleft()
+        except IndexError:
+            return None
+
+    def lane() -> None:
+        try:
+            while (start := take()) is not None:
+                move(start, data[start : start + _CHUNK])
         except BaseException as failure:
             failures.append(failure)
 
     # Plain threads, since an executor refuses work once the main thread has ended.
-    others = [threading.Thread(target=lane, args=[i]) for i in range(1, min(_LANES, len(starts)))]
-    for thread in others:
-        thread.start()
-    lane(0)
+    others = []
+    with suppress(RuntimeError):  # At exit, or at the system's limit, fewer lanes do it all.
+        for _ in range(min(_LANES, len(starts)) - 1):
+            (thread := threading.Thread(target=lane)).start()
+            others.append(thread)
+    lane()
     for thread in others:
         try:
             thread.join()
