@@ -24,7 +24,7 @@ def kinds(text):
 
 
 SYNTAX = [
-    (members("f(): void\n§}"), "found `}`", "`;`"),
+    (members("f(): void\n§g(): void;"), "found `g`", "`;`"),
     (members("f(a §int32): void;"), "found `int32`", "`:` or `?`"),
     ("§struct S {}", "found `struct`", "`export` or `import`"),
     ("export struct S §{", "found the end of the file", "a name"),

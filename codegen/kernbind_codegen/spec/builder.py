@@ -2,17 +2,15 @@
 
 import json
 import re
-import textwrap
 from dataclasses import replace
 
 from lark import Token, Transformer_NonRecursive, v_args
 
 from . import syntax
-from .faults import Span, SpecError
+from .faults import Span, SpecError, refuse_duplicates
 from .syntax import Name, Preamble, Type, Value
+from .tokens import MAX_NESTING, Tokens, about_nothing, doc_text, span_of, too_deep
 
-_LEADING_COMMENTS = re.compile(r"(?:\s|//(?!/(?!/))[^\n]*|/\*[\s\S]*?\*/)*")
-_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _LONGEST_NUMBER = 100
 _NO_PREAMBLE = Preamble()
 _Names = tuple[Name, ...]
@@ -20,16 +18,15 @@ _Names = tuple[Name, ...]
 
 @v_args(inline=True)
 class Builder(Transformer_NonRecursive[Token, syntax.File]):
-    def __init__(self, file: str, text: str) -> None:
+    def __init__(self, file: str, tokens: Tokens) -> None:
         super().__init__()
         self._file = file
-        self._text = text
-        self._leading_comments = _LEADING_COMMENTS.match(text)
-        self._file_doc = ""
+        self._tokens = tokens
 
     def start(self, *parts: Preamble | syntax.Import | syntax.Declaration) -> syntax.File:
         imports: list[syntax.Import] = []
         declarations: list[syntax.Declaration] = []
+        warnings = [*self._tokens.warnings]
         pending = _NO_PREAMBLE
         for part in parts:
             if isinstance(part, Preamble):
@@ -37,51 +34,51 @@ class Builder(Transformer_NonRecursive[Token, syntax.File]):
                 continue
             if isinstance(part, syntax.Import):
                 _refuse_decorators(pending)
+                if pending.doc_span:
+                    warnings.append(about_nothing(pending.doc_span))
                 imports.append(part)
             else:
                 declarations.append(replace(part, preamble=pending))
         _refuse_decorators(pending)
-        return syntax.File(self._file_doc, tuple(imports), tuple(declarations))
+        doc = self._tokens.file_doc
+        return syntax.File(doc, tuple(imports), tuple(declarations), tuple(warnings))
 
     def import_names(self, names: _Names, source: Token) -> syntax.Import:
-        return syntax.Import(names, Name(self._unquote(source), self._span(source)))
+        return syntax.Import(names, Name(self._unquote(source), self._span(source)), exports=False)
+
+    def export_names(self, names: _Names, source: Token) -> syntax.Import:
+        return replace(self.import_names(names, source), exports=True)
 
     def export_all(self, source: Token) -> syntax.Import:
-        return replace(self.import_names((), source), names=None)
+        return replace(self.export_names((), source), names=None)
 
     def constant(self, name: Name, declared: Type, value: Value) -> syntax.Constant:
         return syntax.Constant(_NO_PREAMBLE, name, declared, value)
 
-    def newtype(self, name: Token, generics: _Names, body: Type) -> syntax.Handle | syntax.Union:
+    def newtype(self, name: Name, generics: _Names, body: Type) -> syntax.Handle | syntax.Union:
         if body == syntax.NamedType("intrinsic", (), body.span):
-            return syntax.Handle(_NO_PREAMBLE, self.name(name), generics)
+            return syntax.Handle(_NO_PREAMBLE, name, generics)
         _refuse_generics(generics)
         variants = body.options if isinstance(body, syntax.Alternatives) else (body,)
-        return syntax.Union(_NO_PREAMBLE, self.name(name), variants)
+        return syntax.Union(_NO_PREAMBLE, name, variants)
 
-    def enum(self, name: Token, cases: tuple[syntax.Case, ...]) -> syntax.Enum:
-        return syntax.Enum(_NO_PREAMBLE, self.name(name), cases)
+    def enum(self, name: Name, cases: tuple[syntax.Case, ...]) -> syntax.Enum:
+        return syntax.Enum(_NO_PREAMBLE, name, cases)
 
     def struct(
-        self, name: Token, generics: _Names, fields: tuple[syntax.Slot, ...]
+        self, name: Name, generics: _Names, fields: tuple[syntax.Slot, ...]
     ) -> syntax.Struct:
         _refuse_generics(generics)
-        return syntax.Struct(_NO_PREAMBLE, self.name(name), fields)
+        return syntax.Struct(_NO_PREAMBLE, name, fields)
 
-    def interface(self, name: Token, members: tuple[syntax.Member, ...]) -> syntax.Interface:
-        return syntax.Interface(_NO_PREAMBLE, self.name(name), members)
+    def interface(self, name: Name, members: tuple[syntax.Member, ...]) -> syntax.Interface:
+        return syntax.Interface(_NO_PREAMBLE, name, members)
 
     def preamble(self, *parts: Token | syntax.Decorator) -> Preamble:
-        paragraphs = []
-        for block in (part for part in parts if isinstance(part, Token)):
-            lines = (line.lstrip().removeprefix("///").rstrip() for line in block.split("\n"))
-            text = textwrap.dedent("\n".join(lines)).strip("\n")
-            if self._is_file_doc(block):
-                self._file_doc = text
-            else:
-                paragraphs.append(text)
+        docs = [part for part in parts if isinstance(part, Token)]
         decorators = tuple(part for part in parts if isinstance(part, syntax.Decorator))
-        return Preamble("\n\n".join(filter(None, paragraphs)), decorators)
+        doc = "\n\n".join(filter(None, map(doc_text, docs)))
+        return Preamble(doc, self._span(docs[0]) if docs else None, decorators)
 
     def decorator(self, name: Name, arguments: tuple[Value, ...] | None) -> syntax.Decorator:
         return syntax.Decorator(name, arguments or ())
@@ -119,6 +116,11 @@ class Builder(Transformer_NonRecursive[Token, syntax.File]):
     def list_type(self, bracket: Token, element: Type) -> Type:
         return syntax.NamedType("Array", (element,), self._span(bracket))
 
+    def list_suffix(self, element: Type, bracket: Token) -> Type:
+        if _depth(element) >= MAX_NESTING:
+            raise too_deep(self._span(bracket))
+        return syntax.NamedType("Array", (element,), element.span)
+
     def literal_type(self, text: Token) -> Type:
         return syntax.LiteralType(self._unquote(text), self._span(text))
 
@@ -126,8 +128,8 @@ class Builder(Transformer_NonRecursive[Token, syntax.File]):
         span = self._span(digits)
         if len(digits) > _LONGEST_NUMBER:
             raise SpecError(span, "this number is too long", f"keep to {_LONGEST_NUMBER} digits")
-        if "x" in digits:
-            return Value(int(digits, 16), span)
+        if re.match("-?0[xob]", digits, re.IGNORECASE):
+            return Value(int(digits, 0), span)
         return Value(float(digits) if re.search("[.eE]", digits) else int(digits), span)
 
     def string(self, text: Token) -> Value:
@@ -140,8 +142,14 @@ class Builder(Transformer_NonRecursive[Token, syntax.File]):
     def list_value(self, bracket: Token, items: tuple[Value, ...]) -> Value:
         return Value(items, self._span(bracket))
 
-    def map_value(self, brace: Token) -> Value:
-        return Value(syntax.EmptyMap(), self._span(brace))
+    def map_value(self, brace: Token, *entries: tuple[Name, Value]) -> Value:
+        refuse_duplicates(((key.text, key.span) for key, _ in entries), "the key")
+        return Value(
+            syntax.Map(tuple((key.text, item) for key, item in entries)), self._span(brace)
+        )
+
+    def entry(self, key: Name | Token, value: Value) -> tuple[Name, Value]:
+        return key if isinstance(key, Name) else Name(self._unquote(key), self._span(key)), value
 
     def name(self, token: Token) -> Name:
         return Name(str(token), self._span(token))
@@ -152,7 +160,7 @@ class Builder(Transformer_NonRecursive[Token, syntax.File]):
     cases = fields = members = parameters = types = values = names
 
     def _span(self, token: Token) -> Span:
-        return Span(self._file, token.line or 1, token.column or 1)
+        return span_of(token, self._file)
 
     def _unquote(self, token: Token) -> str:
         try:
@@ -161,10 +169,16 @@ class Builder(Transformer_NonRecursive[Token, syntax.File]):
             remedy = r"use JSON's escapes, such as \\, \", \n and \u00e9"
             raise SpecError(self._span(token), "this string has a bad escape", remedy) from None
 
-    def _is_file_doc(self, block: Token) -> bool:
-        """Whether only comments come before the block, and a blank line after it."""
-        at_top = self._leading_comments and self._leading_comments.end() == block.start_pos
-        return bool(at_top and _BLANK_LINE.match(self._text, block.end_pos or 0))
+
+def _depth(type: Type) -> int:
+    match type:
+        case syntax.NamedType(arguments=(_, *_) as arguments):
+            return 1 + max(map(_depth, arguments))
+        case syntax.Alternatives(options):
+            return max(map(_depth, options))
+        case syntax.Reference(target):
+            return _depth(target)
+    return 0
 
 
 def _refuse_decorators(preamble: Preamble) -> None:

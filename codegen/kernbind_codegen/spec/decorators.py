@@ -1,5 +1,6 @@
 """The decorators that the language knows, and where each may stand."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,10 +59,9 @@ class Decorators:
                 _check(written, rule, place)
                 if not rule.repeats and any(earlier.name == name for earlier in resolved):
                     raise SpecError(span, f"`@{name}` is given twice", "remove one")
-            else:
+            elif name not in self.warnings:
                 remedy = suggest(name, _RULES, "ignore this if a template reads it")
-                warning = f"{span}: warning: unknown decorator `@{name}`; {remedy}"
-                self.warnings.setdefault(name, warning)
+                self.warnings[name] = span.warning(f"unknown decorator `@{name}`", remedy)
             arguments = tuple(map(_plain, written.arguments))
             resolved.append(model.Decorator(name, arguments, span))
             if name == "only":
@@ -76,7 +76,7 @@ class Decorators:
         for target in map(str, only.arguments):
             if target not in self._targets:
                 remedy = suggest(target, self._targets, "install the package that has it")
-                warning = f"{only.span}: warning: unknown target {target!r}; {remedy}"
+                warning = only.span.warning(f"unknown target {target!r}", remedy)
                 self.warnings.setdefault(f"only {target}", warning)
 
 
@@ -94,12 +94,16 @@ def _check(written: syntax.Decorator, rule: _Rule, place: str) -> None:
         raise SpecError(written.arguments[0].span, "this is not a name", remedy)
 
 
-def _plain(value: syntax.Value) -> model.Value:
+def _plain(value: syntax.Value) -> model.Argument:
     match value.content:
         case syntax.Name(text=text):
             return {"true": True, "false": False}.get(text, text)
-        case syntax.EmptyMap():
-            return model.EmptyMap()
+        case syntax.Map(entries):
+            return model.MapArgument(tuple((key, _plain(item)) for key, item in entries))
+        case float(number) if not math.isfinite(number):
+            raise SpecError(
+                value.span, "this number is too large", "write one that `float64` holds"
+            )
         case tuple() as items:
             return tuple(map(_plain, items))
         case other:

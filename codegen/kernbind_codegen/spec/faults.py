@@ -16,6 +16,9 @@ class Span:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
 
+    def warning(self, cause: str, remedy: str) -> str:
+        return f"{self}: warning: {cause}; {remedy}"
+
 
 class SpecError(Exception):
     """A fault in a spec: its place, its cause and its remedy."""

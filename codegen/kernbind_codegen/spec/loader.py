@@ -1,7 +1,8 @@
 """Reading a spec's files, and working out which names each can see."""
 
+import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from .types import BUILT_IN_NAMES
 
 CORE_MODULE = "kernbind:core"
 MAX_IMPORT_DEPTH = 64
+MAX_FILES = 1000
+MAX_MEBIBYTES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +38,9 @@ class _Loader:
     def __init__(self) -> None:
         self.modules: dict[str, Module] = {}
         self._importing: dict[str, Path] = {}
+        self._room = MAX_MEBIBYTES << 20
 
     def load(self, path: Path, wanted_at: Span) -> Module:
-        if "\0" in str(path):
-            raise SpecError(wanted_at, "this path has a NUL character", "remove it")
         key = os.path.realpath(path)
         if key in self._importing:
             chain = [*self._importing.values(), path][list(self._importing).index(key) :]
@@ -49,7 +51,7 @@ class _Loader:
             raise SpecError(wanted_at, "imports are nested too deeply", remedy)
         if key not in self.modules:
             self._importing[key] = path
-            self.modules[key] = self._link(parse(_read(path, wanted_at), str(path)), path)
+            self.modules[key] = self._link(parse(self._read(path, wanted_at), str(path)), path)
             del self._importing[key]
         return self.modules[key]
 
@@ -61,28 +63,50 @@ class _Loader:
             if source.text == CORE_MODULE:
                 _require_exports(statement, BUILT_IN_NAMES)
                 continue
-            offered = self.load(path.parent / source.text, source.span).exported
-            _require_exports(statement, frozenset(offered))
-            if statement.names is None:
-                exported.update(offered)
-            else:
-                visible.update({name.text: offered[name.text] for name in statement.names})
+            offered = self.load(_locate(source, path.parent), source.span).exported
+            _require_exports(statement, offered)
+            if statement.names is not None:
+                offered = {name.text: offered[name.text] for name in statement.names}
+            (exported if statement.exports else visible).update(offered)
         return Module(file, visible, exported)
 
+    def _read(self, path: Path, wanted_at: Span) -> str:
+        try:
+            with path.open("rb") as file:
+                content = file.read(self._room + 1)
+        except OSError as error:
+            remedy = "check the path; an import's is relative to the importing file"
+            raise SpecError(wanted_at, f"cannot read {path}: {error.strerror}", remedy) from None
+        self._room -= len(content)
+        if self._room < 0 or len(self.modules) + len(self._importing) > MAX_FILES:
+            remedy = f"keep to {MAX_MEBIBYTES} MiB in {MAX_FILES} files"
+            raise SpecError(wanted_at, f"with {path.name}, the spec is too large", remedy)
+        return _decode(content, path)
 
-def _require_exports(statement: syntax.Import, offered: frozenset[str]) -> None:
+
+def _locate(source: syntax.Name, folder: Path) -> Path:
+    """The file that an import names, with or without its `.ds`."""
+    if "\0" in source.text:
+        raise SpecError(source.span, "this path has a NUL character", "remove it")
+    path = folder / source.text
+    for candidate in (path, Path(f"{path}.ds")):
+        if os.path.isfile(candidate):  # noqa: PTH113 (pathlib's raises for too long a name)
+            return candidate
+    if os.path.lexists(path):
+        raise SpecError(source.span, f"{path} is not a file", "name a `.ds` file")
+    return path
+
+
+def _require_exports(statement: syntax.Import, offered: Collection[str]) -> None:
     for name in statement.names or ():
         if name.text not in offered:
             cause = f'"{statement.source.text}" does not export `{name.text}`'
             raise SpecError(name.span, cause, suggest(name.text, offered, "declare it there"))
 
 
-def _read(path: Path, wanted_at: Span) -> str:
+def _decode(content: bytes, path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        remedy = "check the path; an import's is relative to the importing file"
-        raise SpecError(wanted_at, f"cannot read {path}: {error.strerror}", remedy) from None
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         is_utf16 = b"\0" in error.object
         lines = error.object[: error.start].decode().split("\n")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from .faults import Span
-from .types import Declared, Type, walk
+from .types import Builtin, Declared, Type, walk
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +39,19 @@ Value: TypeAlias = (
 
 
 @dataclass(frozen=True, slots=True)
+class MapArgument:
+    """A `{ key: value }` among the arguments of a decorator that the language does not know."""
+
+    entries: tuple[tuple[str, Argument], ...]
+
+
+Argument: TypeAlias = int | float | str | MapArgument | tuple["Argument", ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Decorator:
     name: str
-    arguments: tuple[Value, ...]
+    arguments: tuple[Argument, ...]
     span: Span
 
 
@@ -103,6 +113,12 @@ class Member(Node):
         first = None if self.role is Role.FUNCTION else self.parameters[0].type
         return first if isinstance(first, Declared) else None
 
+    @property
+    def is_closer(self) -> bool:
+        """Whether it is what a scope calls as it lets go of the handle."""
+        is_bare = len(self.parameters) == 1 and self.result is Builtin.VOID
+        return self.role is Role.METHOD and self.public_name == "close" and is_bare
+
 
 @dataclass(frozen=True, slots=True)
 class Case(Node):
@@ -162,6 +178,10 @@ class Union(Node):
 @dataclass(frozen=True, slots=True)
 class Interface(Node):
     members: tuple[Member, ...]
+
+    def targets_of(self, member: Member) -> frozenset[str]:
+        """What `@only` on the interface and on the member leave; empty where it is for all."""
+        return member.only & self.only or member.only or self.only
 
 
 Declaration: TypeAlias = Constant | Handle | Enum | Record | Error | Union | Interface

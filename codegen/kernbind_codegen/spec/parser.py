@@ -8,10 +8,8 @@ from lark.exceptions import UnexpectedCharacters, UnexpectedToken, VisitError
 from . import syntax
 from .builder import Builder
 from .faults import Span, SpecError
+from .tokens import Tokens
 
-MAX_NESTING = 32
-
-_NESTING = {**dict.fromkeys("([{<", 1), **dict.fromkeys(")]}>", -1)}
 _TERMINALS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -28,11 +26,17 @@ _CHARACTER_REMEDIES = {
     "_": "start a name with a letter",
     "\0": "save the file as UTF-8; it looks like UTF-16",
 }
+_TOKEN_REMEDIES = {
+    ("as", "`,` or `}`"): "a spec has one namespace, so use the name as it is declared",
+    (":", "`(` or `<`"): "an interface holds operations; declare data with `export struct`",
+    (";", "`:`"): "write a type after a colon, such as `: void`",
+}
 
 
 def parse(text: str, file: str) -> syntax.File:
+    tokens = Tokens(text, file)
     try:
-        return Builder(file, text).transform(_parse_tree(text, file))
+        return Builder(file, tokens).transform(_parse_tree(text, file, tokens))
     except VisitError as error:
         raise error.orig_exc from None
 
@@ -42,9 +46,13 @@ def _parser() -> Lark:
     return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic")
 
 
-def _parse_tree(text: str, file: str) -> Tree[Token]:
+def _parse_tree(text: str, file: str, tokens: Tokens) -> Tree[Token]:
+    parser = _parser().parse_interactive("")
+    last = Token("$END", "", 0, 1, 1)
     try:
-        tree = _parser().parse(text)
+        for last in tokens.sift(_parser().lex(text)):
+            parser.feed_token(last)
+        tree: Tree[Token] = parser.feed_token(last.update("$END", ""))
     except UnexpectedCharacters as error:
         remedy = _CHARACTER_REMEDIES.get(error.char, "remove it; names are ASCII")
         span = Span(file, error.line, error.column)
@@ -53,13 +61,10 @@ def _parse_tree(text: str, file: str) -> Tree[Token]:
         found = _TERMINALS[error.token.type] if error.token.type in ("$END", "DOC") else None
         cause = f"found {found or f'`{error.token}`'}"
         span = Span(file, error.line, error.column)
-        raise SpecError(span, cause, f"expected {_describe(error.accepts)}") from None
-    depth = 0
-    for token in _parser().lex(text):
-        depth += _NESTING.get(str(token), 0)
-        if depth > MAX_NESTING:
-            span = Span(file, token.line or 1, token.column or 1)
-            raise SpecError(span, "this is nested too deeply", f"keep to {MAX_NESTING} levels")
+        error.interactive_parser = parser
+        expected = _describe(error.accepts)
+        remedy = _TOKEN_REMEDIES.get((str(error.token), expected), f"expected {expected}")
+        raise SpecError(span, cause, remedy) from None
     return tree
 
 

@@ -38,7 +38,8 @@ def load_spec(paths: Sequence[Path]) -> model.Spec:
     for name, each in declarations.items():
         if isinstance(each, model.Record) and (name in failing or each.decorator("kinds")):
             declarations[name] = as_error(each, declarations)
-    warnings = tuple(decorators.warnings.values())
+    of_docs = (warning for module in modules for warning in module.file.warnings)
+    warnings = (*of_docs, *decorators.warnings.values())
     spec = model.Spec(Span(str(paths[0])), first.file.doc, tuple(declarations.values()), warnings)
     validate(spec)
     return spec
@@ -105,6 +106,7 @@ class _Resolver:
         for field in struct.fields:
             if field.name.text == "kind" and isinstance(field.type, syntax.LiteralType):
                 tag = field.type.text
+                self._decorators.resolve(field, "a variant's `kind`")
                 if field.optional or (field.default and field.default.content != tag):
                     cause = "a variant's `kind` has one value"
                     raise SpecError(field.name.span, cause, f'write `kind: "{tag}" = "{tag}";`')

@@ -23,6 +23,20 @@ from .types import (
 )
 
 _SCALAR_ELEMENTS = (Builtin.BOOLEAN, Builtin.FLOAT32, Builtin.FLOAT64)
+# What the users of other languages write.
+_OTHER_SPELLINGS = {
+    **{f"{name[0]}{each.bits}": name for name, each in INTEGERS.items() if name != "usize"},
+    **dict.fromkeys(("any", "object", "unknown"), "Value"),
+    **dict.fromkeys(("bigint", "int", "isize", "long"), "int64"),
+    **dict.fromkeys(("bytes", "Uint8Array"), "[uint8]"),
+    **dict.fromkeys(("double", "f64", "float", "number"), "float64"),
+    **dict.fromkeys(("Dict", "HashMap", "Record"), "Map<string, T>"),
+    **dict.fromkeys(("List", "ReadonlyArray", "Vec"), "[T]"),
+    **dict.fromkeys(("null", "Option", "Optional", "undefined"), "T | undefined"),
+    "bool": "boolean",
+    "f32": "float32",
+    "str": "string",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +84,9 @@ class Scope:
             if option != syntax.NamedType("undefined", (), option.span)
         ]
         if len(present) != 1:
+            for option in present:
+                if not isinstance(option, syntax.LiteralType):
+                    self.type(option)  # A misspelt name, such as `null`, is the likelier fault.
             cause = "`|` joins one type and `undefined`"
             raise SpecError(written.span, cause, "declare a union with `export newtype U = A | B;`")
         return Optional(without_undefined(self.type(present[0])))
@@ -104,6 +121,8 @@ class Scope:
         if declaration is None:
             known = (*self.visible, *self.generics, *BUILT_IN_NAMES)
             remedy = suggest(name, known, "declare or import it")
+            if name in _OTHER_SPELLINGS:
+                remedy = f"write `{_OTHER_SPELLINGS[name]}`, or declare or import it"
             if elsewhere := self.everywhere.get(name):
                 remedy = f"import it from {elsewhere.name.span.file}"
             raise SpecError(written.span, f"unknown type `{name}`", remedy)

@@ -15,13 +15,13 @@ class Name:
 
 
 @dataclass(frozen=True, slots=True)
-class EmptyMap:
-    """The value `{}`."""
+class Map:
+    entries: tuple[tuple[str, Value], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    content: int | float | str | Name | tuple[Value, ...] | EmptyMap
+    content: int | float | str | Name | tuple[Value, ...] | Map
     span: Span
 
 
@@ -34,6 +34,7 @@ class Decorator:
 @dataclass(frozen=True, slots=True)
 class Preamble:
     doc: str = ""
+    doc_span: Span | None = None
     decorators: tuple[Decorator, ...] = ()
 
 
@@ -129,10 +130,11 @@ Declaration: TypeAlias = Constant | Handle | Union | Enum | Struct | Interface
 
 @dataclass(frozen=True, slots=True)
 class Import:
-    """`import { … } from`, or `export * from` where `names` is None."""
+    """`import { … } from` or `export { … } from`, or `export * from` where `names` is None."""
 
     names: tuple[Name, ...] | None
     source: Name
+    exports: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,3 +142,4 @@ class File:
     doc: str
     imports: tuple[Import, ...]
     declarations: tuple[Declaration, ...]
+    warnings: tuple[str, ...]

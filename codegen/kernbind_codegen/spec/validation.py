@@ -1,20 +1,22 @@
 """The rules that need the whole spec to be resolved first."""
 
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from .faults import SpecError, refuse_duplicates
+from .faults import Span, SpecError, refuse_duplicates
 from .model import (
-    Enum,
-    Error,
+    ConstantValue,
     Interface,
     Node,
     Record,
     Spec,
     Union,
+    Value,
     slots_of,
     types_in,
 )
-from .types import Builtin, Declared, walk
+from .promises import check_promises
+from .types import Declared, walk
 
 
 def validate(spec: Spec) -> None:
@@ -22,12 +24,15 @@ def validate(spec: Spec) -> None:
         _check_variants(union, spec)
     _check_sizes(spec)
     _check_when(spec)
-    _check_misuse(spec)
+    check_promises(spec)
     for declaration in spec.declarations:
         _check_only(declaration, declaration.only, spec)
     for interface in spec.all(Interface):
         for member in interface.members:
-            _check_only(member, member.only or interface.only, spec)
+            if member.only and interface.only and member.only.isdisjoint(interface.only):
+                cause = f"`{member.name}` is for no target that `{interface.name}` is for"
+                raise SpecError(member.span, cause, "widen one `@only`, or move the member")
+            _check_only(member, interface.targets_of(member), spec)
 
 
 def _check_variants(union: Union, spec: Spec) -> None:
@@ -64,28 +69,26 @@ def _check_when(spec: Spec) -> None:
                 raise SpecError(field.span, "`@when` needs an error with kinds", remedy)
 
 
-def _check_misuse(spec: Spec) -> None:
-    marked = [case for enum in spec.all(Enum) for case in enum.cases if case.decorator("misuse")]
-    kinds = [(error, kind) for error in spec.all(Error) for kind in error.kinds if kind.misuse]
-    if len(marked) > 1 or len(kinds) > 1:
-        raise SpecError(marked[-1].span, "more than one error is for `@misuse`", "keep one")
-    if marked and not kinds:
-        remedy = "use this enum in a struct's `@kinds(field)`"
-        raise SpecError(marked[0].span, "`@misuse` must mark a kind of error", remedy)
-    for error, kind in kinds:
-        fields = (*error.fields, *kind.fields)
-        required = [(field.name, field.type) for field in fields if field.default is None]
-        if required != [("message", Builtin.STRING)]:
-            cause = "the `@misuse` error must need a message and nothing else"
-            remedy = f"give `{error.name}` a `message: string`, and make its other fields optional"
-            raise SpecError(kind.case.span, cause, remedy)
-
-
 def _check_only(node: Node, targets: frozenset[str], spec: Spec) -> None:
     """Refuse a use of something in a target that lacks it."""
+    for declared, span in _uses(node):
+        used = spec.lookup(declared)
+        if used.only and not (targets and targets <= used.only):
+            names = ", ".join(f'"{target}"' for target in sorted(used.only))
+            cause = f"`{used.name}` is only for {names}"
+            raise SpecError(span, cause, f"put `@only({names})` on `{node.name}` too")
+
+
+def _uses(node: Node) -> Iterator[tuple[Declared, Span]]:
     for type, span in types_in(node):
-        for used in (spec.lookup(part) for part in walk(type) if isinstance(part, Declared)):
-            if used.only and not (targets and targets <= used.only):
-                names = ", ".join(f'"{target}"' for target in sorted(used.only))
-                cause = f"`{used.name}` is only for {names}"
-                raise SpecError(span, cause, f"put `@only({names})` on `{node.name}` too")
+        yield from ((part, span) for part in walk(type) if isinstance(part, Declared))
+    for slot in slots_of(node):
+        yield from ((Declared(name), slot.span) for name in _constants_in(slot.default))
+
+
+def _constants_in(value: Value | None) -> Iterator[str]:
+    if isinstance(value, ConstantValue):
+        yield value.name
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _constants_in(item)

@@ -1,6 +1,7 @@
 """Checking a default or a constant against its type."""
 
 import sys
+from dataclasses import replace
 
 from . import model, syntax
 from .faults import SpecError
@@ -57,20 +58,19 @@ def _resolve(written: syntax.Value, type: Type, scope: Scope, *, constants: bool
             return tuple(_resolve(one, INTEGERS["uint8"], scope, constants=False) for one in items)
         case ListOf(element), tuple(items):
             return tuple(_resolve(item, element, scope, constants=constants) for item in items)
-        case MapOf(), syntax.EmptyMap():
+        case MapOf(), syntax.Map(entries=()):
             return model.EmptyMap()
         case Declared(name), syntax.Name(text) if text.removeprefix(f"{name}.") in _cases(enum):
             return model.CaseValue(name, text.removeprefix(f"{name}."))
-        case _, syntax.Name(text) if constants:
-            constant = scope.visible.get(text)
-            if isinstance(constant, syntax.Constant) and _fits(constant, type, scope):
+        case _, syntax.Name(text) if isinstance(named := scope.visible.get(text), syntax.Constant):
+            declared = Scope(scope.everywhere, scope.everywhere).type(named.type)
+            if constants and declared == type and not isinstance(type, ElementType):
                 return model.ConstantValue(text)
+            # Where no target could name the constant, a number or a string is copied from it.
+            if isinstance(named.value.content, int | float | str):
+                copy = replace(named.value, span=written.span)
+                return _resolve(copy, type, scope, constants=False)
     raise SpecError(written.span, f"this is not a value of `{type}`", _remedy(type, enum))
-
-
-def _fits(constant: syntax.Constant, type: Type, scope: Scope) -> bool:
-    declared = Scope(scope.everywhere, scope.everywhere).type(constant.type)
-    return declared == type and not isinstance(type, ElementType)
 
 
 def _cases(enum: syntax.Declaration | None) -> list[str]:
