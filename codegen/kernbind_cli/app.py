@@ -5,6 +5,7 @@ import typer
 from .bind import bind
 from .build import build
 from .cache import cache
+from .compat import compat
 from .generate import generate
 from .info import info
 
@@ -18,6 +19,7 @@ app.command()(info)
 app.command()(build)
 app.command()(bind)
 app.command()(generate)
+app.command()(compat)
 app.command()(cache)
 
 
