@@ -8,7 +8,7 @@ from __future__ import annotations
 import ctypes
 import json
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache as memoised
 from functools import partial
 from math import prod
@@ -26,14 +26,23 @@ from .tiers import Tiers
 
 if TYPE_CHECKING:
     from .source import Source
+    from .translate.plan import Plan
 
 
 class Module:
     """A PTX file with its variables in device memory. Kernels are compiled when first used."""
 
-    def __init__(self, memory: Memory, ptx: str, cache: CodeCache | None = None) -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        ptx: str,
+        cache: CodeCache | None = None,
+        unoptimised: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        """`unoptimised` builds the same source with `-G`, should the sanitizer be in doubt."""
         self._memory = memory
         self._source = memoised(partial(_parse, ptx))
+        self._unoptimised = memoised(lambda: _parse(text) if (text := unoptimised()) else None)
         self._cache = cache
         self._shelf = Shelf(cache, ptx)
         symbols, rows = json.loads(self._shelf.fetch("contents", lambda: self._source().contents()))
@@ -90,12 +99,13 @@ class Module:
             source = self._source
             data = self._shelf.fetch(f"outline {symbol}", lambda: source().outline(symbol))
             outline = Outline(*json.loads(data))
-            kind, mode = Tiers, lockstep
+            common = self._shelf, symbol, outline, lambda: source().plan(symbol)
             if self._memory.sanitizer:
                 from .sanitize.tiers import SanitizedTiers
 
-                kind, mode = SanitizedTiers, False
-            tiers = kind(self._shelf, symbol, outline, lambda: source().plan(symbol), mode)
+                tiers = SanitizedTiers(*common, partial(_plan_in, self._unoptimised, symbol))
+            else:
+                tiers = Tiers(*common, lockstep)
             tiers = self._tiers.setdefault((symbol, lockstep), tiers)
         return Kernel(self, tiers, name or symbol, tuple(parameter_names), moves_bytes)
 
@@ -113,6 +123,11 @@ def _parse(ptx: str) -> Source:
     from .source import Source
 
     return Source(ptx)
+
+
+def _plan_in(source: Callable[[], Source | None], symbol: str) -> Plan | None:
+    found = source()
+    return found.plan(symbol) if found and found.has(symbol) else None
 
 
 def _free(memory: Memory, addresses: list[int]) -> None:

@@ -21,6 +21,9 @@ class Source:
         slots, addresses = variable_slots(self._unit), function_addresses(self._unit)
         return json.dumps([kernels, [_describe(each, slots, addresses) for each in slots]]).encode()
 
+    def has(self, symbol: str) -> bool:
+        return symbol in self._unit.functions
+
     def plan(self, symbol: str) -> Plan:
         if symbol not in self._plans:
             self._plans[symbol] = Plan(self._unit, self._unit.functions[symbol])

@@ -33,10 +33,10 @@ class Program:
     lockstep = None  # The `model` fixture sets it.
     sanitize = os.environ.get("KERNBIND_SANITIZE") == "1"
 
-    def __init__(self, ptx):
+    def __init__(self, ptx, unoptimised=lambda: None):
         self.ptx = ptx
         self.memory = Memory(self.sanitize)
-        self.module = Module(self.memory, ptx, CODE[jit.host_cpu()])
+        self.module = Module(self.memory, ptx, CODE[jit.host_cpu()], unoptimised)
 
     def upload(self, array):
         address = self.memory.allocate(array.nbytes, f"{array.dtype}[{array.size}]")

@@ -21,7 +21,7 @@ class SanitizedProgram(Program):
 @cache
 def sanitized(source, *options):
     source = re.sub(r"\bKERNEL\b", 'extern "C" __global__ void', source)
-    return SanitizedProgram(compile_ptx(source, *options))
+    return SanitizedProgram(compile_ptx(source, *options), lambda: compile_ptx(source, "-G"))
 
 
 class Case(NamedTuple):

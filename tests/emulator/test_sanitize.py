@@ -8,15 +8,15 @@ import pytest
 
 from kernbind_emulator import Fault, FaultKind, Memory, Module
 from tests.emulator.harness import pointer
-from tests.emulator.sanitizing import cases, sanitized
+from tests.emulator.sanitizing import SanitizedProgram, cases, sanitized
 
 pytestmark = pytest.mark.parametrize("model", ["sanitized"], indirect=True)
 BUGS, IDIOMS = cases("bugs.cu"), cases("idioms.cu") | cases("library_idioms.cu")
 
 
-def report_of(name):
+def report_of(name, *options):
     with pytest.raises(Fault) as raised:
-        BUGS[name].run()
+        BUGS[name].run(*options)
     return raised.value
 
 
@@ -32,7 +32,21 @@ def test_correct_kernel_passes(name):
     assert IDIOMS[name].run()[0] == eval(IDIOMS[name].expected)
 
 
-@pytest.mark.parametrize("name", ["struct_with_padding", "compare_and_swap_loop", "spin_lock"])
+@pytest.mark.parametrize("name", ["garbage_compared_and_needed", "ballot_under_the_bounds_test"])
+def test_bug_is_reported_unoptimised(name):
+    assert report_of(name, "-G").kind is FaultKind[BUGS[name].expected]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "struct_with_padding",
+        "compare_and_swap_loop",
+        "spin_lock",
+        "mark_what_is_not_marked",
+        "garbage_compared_and_not_needed",
+    ],
+)
 def test_correct_kernel_passes_unoptimised(name):
     assert IDIOMS[name].run("-G")[0] == eval(IDIOMS[name].expected)
 
@@ -79,14 +93,25 @@ def test_global_atomic_does_not_excuse_an_early_read_of_shared_memory(atomic):
 
 
 def test_barriers_on_one_line_are_explained():
-    source = """KERNEL k(int* x, int n) {
-        for (int i = threadIdx.x; i < n; i += 64) {
-            x[i] = i;
-            __syncthreads();
-        }
+    source = """KERNEL k(int* x) {
+        if (threadIdx.x < 32) { x[0] = 1; __syncthreads(); x[1] = 2; } else __syncthreads();
     }"""
-    with pytest.raises(Fault, match=r"(?s)test\.cu:4.*test\.cu:4.*the same number of times"):
-        sanitized(source).run("k", 1, 64, np.zeros(256, "i"), np.int32(200))
+    with pytest.raises(Fault, match=r"(?s)test\.cu:2.*test\.cu:2.*the same number of times"):
+        sanitized(source).run("k", 1, 64, np.zeros(2, "i"))
+
+
+def test_without_the_source_only_a_store_that_no_path_chose_shows_a_skipped_barrier():
+    def run(value):
+        source = f"""KERNEL k(int* x) {{
+            int v = 0;
+            if (threadIdx.x < 16) __syncthreads(), v = x[40];
+            x[threadIdx.x] = {value};
+        }}"""
+        SanitizedProgram(sanitized(source).ptx).run("k", 1, 32, np.zeros(41, "i"))
+
+    run("v")
+    with pytest.raises(Fault, match="only some of the block's live threads"):
+        run("1")
 
 
 def test_other_faults_are_reported_as_without_it():

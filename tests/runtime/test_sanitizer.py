@@ -120,6 +120,26 @@ def test_a_kernel_may_not_read_what_nothing_wrote_but_a_copy_may(sanitizer, saxp
     saxpy.launch([1.0, x, y, 4], 1)
 
 
+def test_a_skipped_barrier_is_told_from_an_early_return(sanitizer):
+    program = sanitizer.compile("""
+        __global__ void returns(int* x, int* y, int n) {
+            int t = threadIdx.x;
+            if (t >= n) { y[t] = x[t]; return; }
+            __syncthreads();
+            y[t] = x[t];
+        }
+        __global__ void skips(int* x, int* y, int n) {
+            int t = threadIdx.x, v = 0;
+            if (t < n) { __syncthreads(); v = x[t]; }
+            y[t] = v;
+        }""")
+    x, y = np.arange(64, dtype=np.int32), np.zeros(64, np.int32)
+    program.kernel("returns").launch([x, y, 40], 1, 64)
+    assert (y == x).all()
+    with pytest.raises(kb.KernelFaultError, match=r"(?s)divergent barrier.*:10\n.*:11"):
+        program.kernel("skips").launch([x, y, 40], 1, 64)
+
+
 def test_clocks_do_not_grow_in_a_loop_of_sessions():
     ordering = Ordering()
     for stream in range(2, 200):

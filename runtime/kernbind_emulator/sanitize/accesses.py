@@ -10,11 +10,12 @@ from ..ir import Value
 from ..ptx.syntax import PRED, U64, Element, Function, Instruction, Operand, Sum, Variable
 from ..translate.resumable import Translation
 from ..translate.sites import Access, Event
-from .flow import ATOMICS, LOADS, Survey, family, is_strong, registers_in
-from .native import get, lane_state, slot_in
+from .flow import Survey
+from .native import counting, get, lane_state, note_beyond, slot_in
 from .quick import Check
 from .records import FAULT, UNWRITTEN, UPDATE, Block, Kind, Lane, Leniency
 from .taint import TaintedThread
+from .text import ATOMICS, LOADS, address_of, family, is_strong, registers_in
 
 
 class Place:
@@ -68,10 +69,10 @@ class CheckedThread(TaintedThread):
         if space in ("param", "const"):
             return pointer
         place = Place(space, self.to_generic(self.read(operand, U64), space), pointer, access.size)
-        if skipped := self.flow.beyond.get(op):
-            self._note_beyond(skipped)
+        if skipped := self.survey.meetings.beyond.get(op):
+            note_beyond(self.block, self.stamp(), skipped)
         if op.opcode in LOADS:
-            self._load(op, place, fixed=isinstance(base, Variable) or base in self.invariants)
+            self._load(op, place)
         elif op.opcode in ATOMICS:
             self._atomic(op, place)
         elif "mbarrier" in op.opcode:
@@ -81,7 +82,7 @@ class CheckedThread(TaintedThread):
         elif access.verb == "write":
             self._store(op, place)
         elif space != "shared":  # Of a matrix, or a service's argument.
-            taint = self._check(place, Kind.READ, self._leniency(op, place))
+            taint = self._check(place, Kind.READ, self.leniency(op, space))
             self.use(slot_in(place.address).eq(Window.SHARED).select(0, taint))
         else:  # A tile may have rows to spare.
             self._check(place, Kind.READ, Leniency.TOTAL)
@@ -98,31 +99,41 @@ class CheckedThread(TaintedThread):
             self.stop_on(taint)
         return taint
 
-    def _note_beyond(self, skipped: int) -> None:
-        lane = lane_state(self.block, self.thread)
-        with self.code.when((get(lane, Lane.passed) & skipped).ne(skipped)):
-            lane.field(Lane.passed).update("or", skipped)
-            lane.field(Lane.stray).set(self.stamp())
-            self.block.field(Block.passed).update("or", skipped)
-
-    def _leniency(self, op: Instruction, place: Place) -> Leniency:
+    def leniency(self, op: Instruction, space: str) -> Leniency:
         path = self.plan.unit.files.get(op.location.file, "") if op.location else ""
-        if "/cub/" in path and place.space != "global":  # It reads past the valid items.
+        if "/cub/" in path and space != "global":  # It reads past the valid items.
             return Leniency.TOTAL
-        return Leniency.PADDING if op in self.flow.aggregates else Leniency.NONE
+        return Leniency.PADDING if op in self.idioms.aggregates else Leniency.NONE
 
-    def _load(self, op: Instruction, place: Place, fixed: bool) -> None:
-        kind = Kind.POLL if is_strong(op) else Kind.PEEK if op in self.flow.peeks else Kind.READ
-        if kind is Kind.POLL:
-            self._poll(place)
-        # The compiler widens loads, and hoists those whose address it knows to be valid.
-        hoistable = fixed and kind is not Kind.POLL and place.space != "local"
+    def kind(self, op: Instruction) -> Kind:
+        """Of a load or a store."""
+        if op.opcode in LOADS:
+            return (
+                Kind.POLL if is_strong(op) else Kind.PEEK if op in self.idioms.peeks else Kind.READ
+            )
+        return Kind.ATOMIC if self.releases(op) or op in self.idioms.marks else Kind.WRITE
+
+    def releases(self, store: Instruction) -> bool:
+        return is_strong(store) or store in self.idioms.flags
+
+    def items_read(self, op: Instruction, space: str) -> list[int]:
+        """The compiler widens loads, and hoists those whose address it knows to be valid."""
+        if op in self.idioms.bytewise:
+            return []
+        base = address.base if isinstance(address := address_of(op), Sum) else address
+        fixed = isinstance(base, Variable) or base in self.invariants
+        hoistable = fixed and not is_strong(op) and space != "local"
         used = self.flow.surely_used if hoistable else self.flow.used
-        results = elements(op, op.operands[0])
-        for index, result in enumerate(results):
-            if not used.isdisjoint(registers_in([result])):
-                part = place.part(index, len(results))
-                self.fetched[result] = self._check(part, kind, self._leniency(op, place))
+        results = enumerate(elements(op, op.operands[0]))
+        return [index for index, result in results if not used.isdisjoint(registers_in([result]))]
+
+    def _load(self, op: Instruction, place: Place) -> None:
+        if is_strong(op):
+            self._poll(place)
+        results, leniency = elements(op, op.operands[0]), self.leniency(op, place.space)
+        for index in self.items_read(op, place.space):
+            part = place.part(index, len(results))
+            self.fetched[results[index]] = self._check(part, self.kind(op), leniency)
 
     def _poll(self, place: Place) -> None:
         if place.space == "local":
@@ -137,16 +148,15 @@ class CheckedThread(TaintedThread):
         values: tuple[Operand | None, ...] = (None,)
         if op.opcode == "st":
             values = elements(op, op.operands[1])
-        if op in self.flow.printed:
+        if op in self.idioms.printed:
             self.require_defined(*values)
-        strong = (is_strong(op) or op in self.flow.flags) and place.space != "local"
         for index, value in enumerate(values):
             part, taint = place.part(index, len(values)), self.taint(value)
-            if strong or place.space == "local":
+            if self.kind(op) is Kind.ATOMIC or place.space == "local":
                 self._check(part, Kind.ATOMIC, taint)
             else:
                 self._afterwards.append(partial(self._check_stored, part, part.value(), taint))
-        if strong:
+        if self.releases(op) and place.space != "local":
             self._release(op, place)
 
     def _check_stored(self, place: Place, old: Value, taint: Value) -> None:
@@ -169,11 +179,26 @@ class CheckedThread(TaintedThread):
         if returns and op.operands[0] in self.flow.used:
             self._poll(place)
         self.require_defined(*op.operands[1 + returns :])
+        if op in self.idioms.bytewise:
+            self._afterwards.append(partial(self._check_changed_bytes, op, place, place.value()))
+            return
         old = self._check(place, Kind.ATOMIC, UPDATE)
         if op.has("exch"):
             self.fetched[op.operands[0]] = old
         elif not op.has("and"):  # Which is how cooperative groups clear their own bits.
             self.use(old)
+        self._release(op, place)
+
+    def _check_changed_bytes(self, op: Instruction, place: Place, old: Value) -> None:
+        changed = (old ^ place.value()).resize(64)
+        with (
+            counting(changed.like(0), changed.like(place.size)) as index,
+            self.code.when((changed >> index * 8 & 0xFF).ne(0)),
+        ):
+            byte = Place(place.space, place.address + index, place.pointer + index, 1)
+            taint = self._check(byte, Kind.ATOMIC, UPDATE)
+            if not op.has("and", "cas"):  # These can replace a byte, whatever it held.
+                self.use(taint)
         self._release(op, place)
 
     def _mbarrier(self, op: Instruction, place: Place) -> None:
@@ -199,7 +224,8 @@ class CheckedThread(TaintedThread):
             self._copied.set(self._check(place, Kind.READ, Leniency.PADDING))
         else:
             stamp = self.stamp(Kind.WRITE) | UNWRITTEN
-            self.stop_on(self.run("check", place.address, place.size, stamp, self._copied.get()))
+            issue = place.address, place.size, stamp, self._copied.get()
+            self.stop_on(self.run("issue_copy", copy_queue(self), *issue))
 
     def _follow_copies(self, op: Instruction) -> None:
         queue = copy_queue(self)

@@ -24,6 +24,7 @@ from .timeline import Label
 
 # A block that has made way this often is taken to be polling, though it keeps seeing new values.
 _BUSY_TURNS = 64
+_Judge = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64, ctypes.c_uint64)
 
 
 def launch(
@@ -34,12 +35,13 @@ def launch(
     label = Label(job.name, order.stream_name if order else "", tiers.lines, job.block)
     with sanitizer.task(order, label) as task, job.memory.in_use():
         task.record.moves_bytes = moves_bytes
-        _Launch(job, scheduler, task).run(stop)
+        _Launch(job, tiers, scheduler, task).run(stop)
 
 
 class _Launch:
-    def __init__(self, job: Job, scheduler: Scheduler, task: Task) -> None:
+    def __init__(self, job: Job, tiers: SanitizedTiers, scheduler: Scheduler, task: Task) -> None:
         self._job = job
+        self._tiers = tiers
         self._scheduler = scheduler
         self._task = task
         self._control = Control(end_block=prod(job.grid))
@@ -85,6 +87,8 @@ class _Launch:
         self._task.attach(block)
         block.shared, block.local_bytes = shared.region, worker.threads * outline.local_stride
         block.worker, block.sweep = ctypes.addressof(worker), worker.sweep
+        judge = _Judge(self._judge)
+        block.judge = ctypes.c_void_p.from_buffer(judge).value
         worker.sanitizer, worker.sweep = (
             ctypes.addressof(block),
             sanitizer.library.addresses["sweep"],
@@ -100,6 +104,13 @@ class _Launch:
         if status is Status.HALTED or self._task.record.report.finding:
             raise Stopped(f"{self._job.name} was stopped")
         raise _explain(state, status)
+
+    def _judge(self, meeting: int, place: int) -> bool:
+        try:
+            return self._tiers.went_past(meeting, place)
+        except Exception as error:  # It cannot pass through native code.
+            self._failure, self._control.halt = error, 1
+            return False
 
     def _make_way(self, block: Block) -> None:
         task, control, turn = self._task, self._control, threading.Semaphore(0)

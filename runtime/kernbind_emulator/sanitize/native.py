@@ -10,6 +10,8 @@ from ..ir import Cell, Code, Field, Value
 from .records import (
     KIND_MASK,
     PAGE_SHIFT,
+    PLACE_SHIFT,
+    PLACES,
     THREAD_SHIFT,
     THREADS,
     TICK,
@@ -21,6 +23,7 @@ from .records import (
 )
 
 ROW = f"<{WARP_SIZE} x i64>"
+PLACE_BITS = PLACES - 1 << PLACE_SHIFT
 THREAD_BITS = THREADS - 1 << THREAD_SHIFT
 _WARP_BITS = THREADS - WARP_SIZE << THREAD_SHIFT
 
@@ -116,6 +119,14 @@ def lane_state(block: Value, thread: Value) -> Value:
 
 def warp_order(block: Value, thread: Value) -> Value:
     return element(block + Block.warps.offset, WarpOrder, thread >> 5)
+
+
+def note_beyond(block: Value, stamp: Value, skipped: int) -> None:
+    """An access shows that its thread will not come to these meetings."""
+    lane = lane_state(block, thread_of(stamp))
+    lane.field(Lane.passed).update("or", skipped)
+    lane.field(Lane.stray).set(stamp)
+    block.field(Block.passed).update("or", skipped)
 
 
 def in_step(block: Value, prior: Value, stamp: Value) -> Value:

@@ -10,12 +10,11 @@ It keeps less than a vector clock for each thread, and always errs towards "orde
 
 from ctypes import Structure, sizeof
 
-from ..abi import BARRIERS, WARP_SIZE, Warp, Worker
+from ..abi import BARRIERS, WARP_SIZE, Worker
 from ..ir import Cell, Value
 from .findings import report
 from .native import (
     ROW,
-    THREAD_BITS,
     below,
     counting,
     element,
@@ -25,7 +24,6 @@ from .native import (
     is_null,
     is_shared,
     kind_of,
-    lane_state,
     later,
     raise_to,
     return_if,
@@ -42,7 +40,6 @@ from .records import (
     Device,
     Finding,
     Kind,
-    Lane,
     Released,
     Signal,
     Span,
@@ -82,11 +79,11 @@ def _is_queued_before(block: Value, span: Value) -> Value:
     return ~below(follow(work, Work.after).cell("i64", index * 8).get(), get(span, Span.number))
 
 
-def _clock(block: Value, thread: Value) -> Value:
+def clock_of(block: Value, thread: Value) -> Value:
     return warp_order(block, thread) + WarpOrder.clock.offset
 
 
-def _known(block: Value, thread: Value) -> Value:
+def known_to(block: Value, thread: Value) -> Value:
     lane = thread & WARP_SIZE - 1
     return warp_order(block, thread) + WarpOrder.known.offset + lane * (8 * WARP_SIZE)
 
@@ -95,7 +92,7 @@ def _known(block: Value, thread: Value) -> Value:
 def ordered(block: Value, prior: Value, stamp: Value, shared: Value) -> Value:
     code, work = block.code, follow(block, Block.work)
     thread, other = thread_of(stamp), thread_of(prior)
-    horizon = get(_clock(block, thread), Clock.horizon)
+    horizon = get(clock_of(block, thread), Clock.horizon)
     needs_fence = ~below(kind_of(prior), Kind.SAME)
     with code.when(shared.eq(0) & below(prior, get(block, Block.turn))):
         return_if(below(prior, get(block, Block.safe)), 1)
@@ -113,9 +110,9 @@ def ordered(block: Value, prior: Value, stamp: Value, shared: Value) -> Value:
             own = released.item(Released.threads, "i64", other).get()
             code.finish(below(prior, later(get(released, Released.everyone), own)).resize(64))
     return_if(below(prior, get(block, Block.floor)) | in_step(block, prior, stamp), 1)
-    met = _known(block, thread).cell("i64", (other & WARP_SIZE - 1) * 8).get()
+    met = known_to(block, thread).cell("i64", (other & WARP_SIZE - 1) * 8).get()
     return_if(below(thread ^ other, WARP_SIZE) & below(prior, met), 1)
-    heard = later(_clock(block, thread).item(Clock.warps, "i64", other >> 5).get(), horizon)
+    heard = later(clock_of(block, thread).item(Clock.warps, "i64", other >> 5).get(), horizon)
     shown = block.item(Block.shown, "i64", other).get()
     return below(prior, heard) & (~needs_fence | below(prior, shown))
 
@@ -127,7 +124,7 @@ def _row(array: Value, warp: Value) -> Cell:
 @routine
 def fence(block: Value, thread: Value, beyond_block: Value) -> None:
     """Cover every write that is ordered before this thread."""
-    code, warp, known = block.code, thread >> 5, _known(block, thread)
+    code, warp, known = block.code, thread >> 5, known_to(block, thread)
     known.cell("i64", (thread & WARP_SIZE - 1) * 8).set(tick(block))
     floor = get(warp_order(block, thread), WarpOrder.floor)
     covered, shown = (
@@ -138,21 +135,21 @@ def fence(block: Value, thread: Value, beyond_block: Value) -> None:
     return_if(beyond_block.eq(0))
 
     fenced, floor = block + Block.fenced.offset, get(block, Block.floor)
-    rows, clock = fenced + Released.threads.offset, _clock(block, thread)
+    rows, clock = fenced + Released.threads.offset, clock_of(block, thread)
     fenced.field(Released.everyone).set(floor)
     raise_to(_row(rows, warp), covered)
     block.field(Block.unpublished).update("or", warp.like(1) << warp)
     horizon = get(clock, Clock.horizon)
     heard = later(clock.field(Clock.warps, ROW).get(), horizon.splat(WARP_SIZE))
     news = below(floor.splat(WARP_SIZE), heard).bitcast("i32").resize(64)
-    with code.each_bit(news & (warp.like(1) << _warp_count(block)) - 1) as other:
+    with code.each_bit(news & (warp.like(1) << warp_count(block)) - 1) as other:
         until = later(clock.item(Clock.warps, "i64", other).get(), horizon).splat(WARP_SIZE)
         row = _row(shown, other).get()
         raise_to(_row(rows, other), below(row, until).select(row, until))
         block.field(Block.unpublished).update("or", other.like(1) << other)
 
 
-def _warp_count(block: Value) -> Value:
+def warp_count(block: Value) -> Value:
     return get(follow(block, Block.worker), Worker.threads).resize(64) + (WARP_SIZE - 1) >> 5
 
 
@@ -190,7 +187,7 @@ def publish(block: Value, thread: Value, address: Value) -> Value:
     code, now = block.code, tick(block)
     with code.when(is_shared(address) | below(address, BARRIERS)):
         signal = _block_signal(block, address)
-        _join(signal, _clock(block, thread))
+        _join(signal, clock_of(block, thread))
         signal.item(Clock.warps, "i64", thread >> 5).set(now)
         block.field(Block.listened).set(1)
         code.finish(0)
@@ -202,7 +199,7 @@ def publish(block: Value, thread: Value, address: Value) -> Value:
     turn = element(follow(follow(block, Block.work), Work.turns), Turn, get(block, Block.home))
     released = turn.field(Turn.released, "ptr")
     with code.when(is_null(released.get())):
-        released.set(code.call("ptr", "calloc", _warp_count(block) * WARP_SIZE + 1, now.like(8)))
+        released.set(code.call("ptr", "calloc", warp_count(block) * WARP_SIZE + 1, now.like(8)))
         with code.when(is_null(released.get())):
             code.finish(report(block, Finding.NO_MEMORY, 0, 0, 0, 0))
     released.get().field(Released.everyone).set(everyone)
@@ -216,7 +213,7 @@ def publish(block: Value, thread: Value, address: Value) -> Value:
 @routine
 def acquire(block: Value, thread: Value, address: Value) -> None:
     """A thread reads a flag, or leaves a named barrier."""
-    code, clock = block.code, _clock(block, thread)
+    code, clock = block.code, clock_of(block, thread)
     block.field(Block.listened).set(1)
     with code.when(is_shared(address) | below(address, BARRIERS)):
         _join(clock, _block_signal(block, address))
@@ -228,60 +225,8 @@ def acquire(block: Value, thread: Value, address: Value) -> None:
 def forget_signals(block: Value) -> None:
     """What one block heard must not reach the next."""
     zero = block.code.constant("i64", 0)
-    with counting(zero, _warp_count(block)) as warp:
-        _clock(block, warp << 5).field(Clock.horizon).set(0)
+    with counting(zero, warp_count(block)) as warp:
+        clock_of(block, warp << 5).field(Clock.horizon).set(0)
     with counting(zero, zero.like(BARRIERS + BLOCK_SIGNALS)) as index:
         element(block + Block.signals.offset, Clock, index).field(Clock.horizon).set(0)
     block.field(Block.listened).set(0)
-
-
-@routine
-def pass_barrier(block: Value, stamp: Value, skip_bit: Value) -> Value:
-    """Called by the first thread that leaves a barrier for the whole block."""
-    code, zero = block.code, stamp.like(0)
-    block.field(Block.floor).set(tick(block))
-    for first_there in (Block.barrier, Block.caller):
-        block.field(first_there).set(0)
-    with code.when(get(block, Block.listened).ne(0)):
-        horizon = code.variable("i64", 0)
-        with counting(zero, _warp_count(block)) as warp:
-            raise_to(horizon, get(_clock(block, warp << 5), Clock.horizon))
-        with counting(zero, _warp_count(block)) as warp:
-            _clock(block, warp << 5).field(Clock.horizon).set(horizon.get())
-    return_if((get(block, Block.passed) & skip_bit).eq(0))
-    with counting(zero, _warp_count(block) << 5) as thread:
-        lane = lane_state(block, thread)
-        with code.when((get(lane, Lane.passed) & skip_bit).ne(0)):
-            code.finish(report(block, Finding.SKIPPED_BARRIER, stamp, get(lane, Lane.stray), 0, 0))
-    return zero
-
-
-@routine
-def pass_collective(block: Value, stamp: Value, skip_bit: Value) -> Value:
-    """Called by a lane that leaves a collective, unless its whole warp has met since it came."""
-    code, thread = block.code, thread_of(stamp)
-    own, first = lane_state(block, thread), thread & -WARP_SIZE
-    mask, arrival = get(own, Lane.mask), get(own, Lane.arrival)
-    met = _known(block, thread).cell("i64", (thread - first) * 8).get()
-    return_if(below(arrival, met))  # Another lane has done this.
-    warp = element(follow(block, Block.worker) + Worker.warps.offset, Warp, thread >> 5)
-    members = warp.item(Warp.members, "i32", thread - first).get().resize(64)
-    with code.each_bit(mask & ~members) as index:
-        lane = lane_state(block, first + index)
-        theirs, their_mask = get(lane, Lane.arrival), get(lane, Lane.mask)
-        with code.when(((theirs ^ arrival) & ~THREAD_BITS).eq(0) & their_mask.ne(mask)):
-            code.finish(report(block, Finding.OTHER_MASK, stamp, theirs, mask, their_mask))
-        with code.when((get(lane, Lane.passed) & skip_bit).ne(0)):
-            stray = get(lane, Lane.stray)
-            code.finish(report(block, Finding.SKIPPED_COLLECTIVE, stamp, stray, mask, 0))
-    now = tick(block)
-    with code.when(mask.eq((1 << WARP_SIZE) - 1)):
-        warp_order(block, thread).field(WarpOrder.floor).set(now)
-        code.finish(0)
-    pooled = code.variable(ROW, _known(block, thread).cell(ROW).get())
-    with code.each_bit(members) as index:
-        raise_to(pooled, _known(block, first + index).cell(ROW).get())
-    row = mask.resize(32).bitcast(f"<{WARP_SIZE} x i1>").select(now.splat(WARP_SIZE), pooled.get())
-    with code.each_bit(members) as index:
-        _known(block, first + index).cell(ROW).set(row)
-    return now.like(0)

@@ -20,6 +20,7 @@ TICK = 1 << TIME_SHIFT
 PAGE_SHIFT = 10
 PAGE_BYTES = 1 << PAGE_SHIFT
 MAX_CELL_BYTES = 16
+SHARED_WORDS = 1 << 16  # More than any GPU has.
 DEVICE_SIGNALS, BLOCK_SIGNALS = 1 << 16, 1 << 8
 
 # A *taint* marks a value as undefined. It is 0, or counts down from here to name its origin, so
@@ -186,12 +187,19 @@ class Lane(Structure):
     _fields_ = (
         ("arrival", c_uint64),  # The stamp of its last barrier or collective.
         ("call", c_uint64),  # The stamp of the kernel's last call that can lead to a barrier.
+        ("call_bit", c_uint64),  # That call's bit among the meetings.
         ("mask", c_uint64),
         ("named_barrier", c_uint64),
-        ("passed", c_uint64),  # A bit for each barrier or collective that it is now beyond.
-        ("stray", c_uint64),  # The stamp of the access that shows so.
+        ("passed", c_uint64),  # A bit for each meeting that it can no longer come to.
+        ("stray", c_uint64),  # The stamp of the last access that shows so.
         ("polled", c_uint64),  # A digest of its last poll.
     )
+
+
+class Copied(Structure):
+    """The last asynchronous copy to some shared bytes."""
+
+    _fields_ = (("stamp", c_uint64), ("data", c_uint64 * 2))
 
 
 class WarpOrder(Structure):
@@ -207,6 +215,7 @@ ROUTINES = (
     "check_local",
     "copy_local",
     "use",
+    "issue_copy",
     "land_copies",
     "fence",
     "publish",
@@ -242,6 +251,8 @@ class Block(Structure):
         ("barrier", c_uint64),  # The stamp of the first thread at the current one.
         ("caller", c_uint64),  # And its `Lane.call`.
         ("passed", c_uint64),
+        ("judge", c_uint64),  # Calls Python, for `skips.went_past`.
+        ("acquitted", c_uint64),  # The last case that it dismissed.
         ("idle", c_uint64),  # Polls that saw nothing new.
         ("turns_taken", c_uint64),
         ("listened", c_uint64),  # Whether any clock has moved.
@@ -251,4 +262,5 @@ class Block(Structure):
         ("fenced", Released),
         ("warps", WarpOrder * MAX_WARPS),
         ("signals", Clock * (BARRIERS + BLOCK_SIGNALS)),
+        ("copied", Copied * SHARED_WORDS),
     )

@@ -133,7 +133,7 @@ class Report:
         barriers = note.finding == Finding.OTHER_BARRIER
         if barriers and self._line(note.stamp) == self._line(note.other):
             lines.append(
-                "The compiler copies a barrier when it unrolls a loop or inlines a function. "
+                "The compiler copies a barrier when it inlines a function. "
                 "Make every thread reach it by the same calls, the same number of times."
             )
         return kind, lines

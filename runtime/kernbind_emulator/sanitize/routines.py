@@ -5,7 +5,7 @@ from ctypes import sizeof
 from .. import jit
 from ..abi import Service, Status, Warp, Worker
 from ..ir import Assembly, Code, Value
-from . import findings, ordering, shadow
+from . import findings, meeting, ordering, shadow
 from .native import Routine, below, counting, element, follow, get, is_null, routine, tick
 from .records import IDLE_POLLS, Block, Finding, Lane, Turn, Work
 
@@ -96,15 +96,16 @@ _EXPORTS: dict[Routine, tuple[int, int]] = {
     findings.copy_local: (3, 1),
     findings.report: (1, 5),
     findings.use: (1, 2),
+    meeting.pass_barrier: (1, 2),
+    meeting.pass_collective: (1, 2),
     ordering.acquire: (1, 2),
     ordering.fence: (1, 2),
-    ordering.pass_barrier: (1, 2),
-    ordering.pass_collective: (1, 2),
     ordering.publish: (1, 2),
     shadow.check: (1, 4),
     shadow.check_range: (1, 3),
     shadow.copy_unwritten: (1, 4),
     shadow.free_cells: (1, 0),
+    shadow.issue_copy: (2, 4),
     shadow.land_copies: (2, 3),
 }
 

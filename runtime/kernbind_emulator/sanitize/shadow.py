@@ -30,9 +30,11 @@ from .records import (
     NOT_PADDING,
     PAGE_BYTES,
     PAGE_SHIFT,
+    SHARED_WORDS,
     UNWRITTEN,
     UPDATE,
     Block,
+    Copied,
     Finding,
     Kind,
     Leniency,
@@ -210,17 +212,44 @@ def _undefined(stamp: Value) -> Value:
 
 
 @routine
+def _check_copy(
+    block: Value, copy: Value, address: Value, size: Value, stamp: Value, taint: Value
+) -> Value:
+    """A copy takes the place of one that brought the same value, and so does not race with it."""
+    last = element(block + Block.copied.offset, Copied, address >> 2 & SHARED_WORDS - 1)
+    data, earlier = copy.field(Copy.data).get(), get(last, Copied.stamp)
+    differences = (data ^ get(last, Copied.data)) << (size.like(16) - size).resize(128) * 8
+    with block.code.when(differences.eq(0) & ~below(earlier, get(block, Block.start))):
+        page = page_in(_region(block, address), address)
+        with counting(address, address + size, _cell_bytes(page)) as at:
+            write = _cell_in(page, at).field(Shadow.write)
+            write.set((write.get() | UNWRITTEN).eq(earlier).select(stamp, write.get()))
+    last.field(Copied.data).set(data)
+    last.field(Copied.stamp).set(stamp | UNWRITTEN)
+    return check(block, address, size, stamp, taint)
+
+
+def _copy_at(queue: Value, number: Value) -> Value:
+    return element(queue + CopyQueue.copies.offset, Copy, number & QUEUED_COPIES - 1)
+
+
+@routine
+def issue_copy(block: Value, queue: Value, *access: Value) -> Value:
+    return _check_copy(block, _copy_at(queue, get(queue, CopyQueue.issued)), *access)
+
+
+@routine
 def land_copies(block: Value, queue: Value, first: Value, count: Value, stamp: Value) -> Value:
     """Asynchronous copies, which spoiled their destinations when issued, now write them."""
     code = block.code
     host = get(window(follow(block, Block.worker), "shared"), Extent.host)
     with counting(first, first + count) as number:
-        copy = element(queue + CopyQueue.copies.offset, Copy, number & QUEUED_COPIES - 1)
+        copy = _copy_at(queue, number)
         offset, taint = get(copy, Copy.target) - host, code.variable("i32", 0)
         with code.when(has_taints(block)):
             taint.set(taint_at(block, offset).get())
-        address = offset + Window.SHARED.start
-        return_if(check(block, address, get(copy, Copy.size), stamp, taint.get()).ne(0), FAULT)
+        access = offset + Window.SHARED.start, get(copy, Copy.size), stamp, taint.get()
+        return_if(_check_copy(block, copy, *access).ne(0), FAULT)
     return count.like(0)
 
 

@@ -12,10 +12,11 @@ from ..ir import Cell, Value
 from ..ptx.syntax import PRED, U32, Function, Group, Instruction, Operand, Register
 from ..translate.resumable import ResumableThread, Translation
 from .findings import harden, has_taints
-from .flow import LOADS, MOVES, OPAQUE, Survey, family, registers_in, sources
+from .flow import MOVES, OPAQUE, Survey
 from .native import follow, get
 from .quick import call_routine
-from .records import PLACE_SHIFT, PLACES, THREAD_SHIFT, Block, Kind
+from .records import THREAD_SHIFT, Block, Kind
+from .text import LOADS, family, registers_in, sources
 
 
 class TaintedThread(ResumableThread):
@@ -23,10 +24,14 @@ class TaintedThread(ResumableThread):
         super().__init__(translation, function)
         self.survey = survey
         self.flow = survey.flows[function]
+        self.idioms = self.flow.idioms
         self.block = follow(self.worker, Worker.sanitizer)
         self.thread = self.index.resize(64)
         self.fetched: dict[Operand, Value] = {}  # The taints of this instruction's results.
         self._taints: dict[Register, Register] = {}
+        # For the end of each `a && b`, the taint of `a`.
+        circuits = self.idioms.short_circuits.values()
+        self._doubts = {last: self.code.variable("i32", 0) for _, last in circuits}
 
     @property
     def op(self) -> Instruction:
@@ -36,8 +41,7 @@ class TaintedThread(ResumableThread):
         return call_routine(self.block, routine, *arguments)
 
     def stamp(self, kind: Kind = Kind.READ) -> Value:
-        place = self.survey.place[self.op]
-        fixed = (place if place < PLACES else 0) << PLACE_SHIFT | kind
+        fixed = self.survey.place_bits(self.op) | kind
         return get(self.block, Block.now) | self.thread << THREAD_SHIFT | fixed
 
     def _taint_register(self, register: Register) -> Register:
@@ -64,8 +68,19 @@ class TaintedThread(ResumableThread):
 
     def _instruction(self) -> None:
         self.fetched = {}
-        self.require_defined(self.op.guard)
+        if circuit := self.idioms.short_circuits.get(self.op):
+            self._compute_both_sides(*circuit)
+        else:
+            self.require_defined(self.op.guard)
         super()._instruction()
+
+    def _compute_both_sides(self, is_taken: bool, last: Instruction) -> None:
+        """If `a` is undefined in `a && b`, go on as optimised code would: `b` may settle it."""
+        guard, taint = self.op.guard, self.taint(self.op.guard)
+        (register,) = registers_in([guard])
+        self._doubts[last].set(taint)
+        with self.code.when(taint.ne(0), unlikely=True):
+            super().write(register, self.code.constant("i1", is_taken == (guard is register)))
 
     def write(self, operand: Operand, value: Value, signed: bool = False) -> None:
         if isinstance(operand, Register) and operand in self.flow.taintable:
@@ -88,6 +103,9 @@ class TaintedThread(ResumableThread):
             whole = all(each in self.flow.taintable for each in parts)
             return self.taint(*parts, join="umin") if whole else clean
         taint = self.taint(*inputs)
+        if op in self._doubts:
+            settled = self.read(inputs[0], PRED).eq(self.read(result, PRED))
+            return taint.apply("umax", settled.select(clean, self._doubts[op].get()))
         for operand, absorbs in self._absorbers(op):
             taint = (absorbs & self.taint(operand).eq(0)).select(clean, taint)
         computes = op.opcode not in MOVES or (op.opcode == "cvt" and op.type.floating)

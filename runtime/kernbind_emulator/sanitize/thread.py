@@ -8,11 +8,9 @@ from ..ptx.syntax import Instruction
 from ..translate.plan import Call
 from ..translate.thread import Exchange, pack
 from .accesses import CheckedThread
-from .flow import FENCES, is_block_barrier
-from .native import below, bit, get, lane_state, warp_order
-from .records import PLACE_SHIFT, PLACES, Block, Finding, Lane, WarpOrder
-
-_PLACE_BITS = PLACES - 1 << PLACE_SHIFT
+from .native import PLACE_BITS, below, bit, get, lane_state, warp_order
+from .records import Block, Finding, Lane, WarpOrder
+from .text import FENCES, is_block_barrier
 
 
 class SanitizedThread(CheckedThread):
@@ -26,8 +24,9 @@ class SanitizedThread(CheckedThread):
             self.require_defined(op.operands[0])
         elif op.opcode == "call":
             self.require_defined(Call.of(op).target)
-            if self.function.is_kernel and self.survey.meeting.intersection(self.plan.targets(op)):
+            if op in self.survey.meetings.bits:
                 self._own().field(Lane.call).set(self.stamp())
+                self._own().field(Lane.call_bit).set(self.survey.meetings.bits[op])
         super().lower(op)
 
     def barrier(self, number: Value, threads: Value, wait: bool, vote: Value | None) -> None:
@@ -52,7 +51,7 @@ class SanitizedThread(CheckedThread):
 
     def _require_one_place(self, first_there: Cell, stamp: Value) -> None:
         first = first_there.get()
-        with self.code.when(((first ^ stamp) & _PLACE_BITS).ne(0), unlikely=True):
+        with self.code.when(((first ^ stamp) & PLACE_BITS).ne(0), unlikely=True):
             with self.code.when(first.ne(0)):
                 self.stop_on(self.run("report", Finding.OTHER_BARRIER, stamp, first, 0, 0))
             first_there.set(stamp)
@@ -61,7 +60,10 @@ class SanitizedThread(CheckedThread):
         return ~below(get(self._own(), Lane.arrival), time)
 
     def _pass(self, routine: str) -> None:
-        self.stop_on(self.run(routine, self.stamp(), self.flow.skip_bits.get(self.op, 0)))
+        skip_bit: Value | int = self.survey.meetings.bits.get(self.op, 0)
+        if not self.function.is_kernel and self.survey.meetings.leads_to_one(self.op):
+            skip_bit = get(self._own(), Lane.call_bit)
+        self.stop_on(self.run(routine, self.stamp(), skip_bit))
 
     def exchange(self, operation: str, mask: Value, value: Value) -> Exchange:
         code, op, own = self.code, self.op, self._own()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from ..outline import Gangs
+from ..cache import Shelf
+from ..outline import Gangs, Outline
 from ..tiers import Tiers
 
 if TYPE_CHECKING:
@@ -16,6 +17,17 @@ if TYPE_CHECKING:
 
 class SanitizedTiers(Tiers):
     """Only the reference model runs it, with `lockstep` false."""
+
+    def __init__(
+        self,
+        shelf: Shelf,
+        symbol: str,
+        outline: Outline,
+        plan: Callable[[], Plan],
+        unoptimised: Callable[[], Plan | None],
+    ) -> None:
+        super().__init__(shelf, symbol, outline, plan, False)
+        self.went_past = cache(partial(_went_past, plan, unoptimised))
 
     def _name(self, gangs: Gangs | None) -> str:
         return f"sanitized {self._symbol}"
@@ -42,9 +54,17 @@ class SanitizedTiers(Tiers):
         return partial(_line, self._plan)
 
 
+def _went_past(
+    plan: Callable[[], Plan], unoptimised: Callable[[], Plan | None], number: int, place: int
+) -> bool:
+    from .skips import went_past
+
+    return went_past(plan(), unoptimised(), number, place)
+
+
 def _line(make_plan: Callable[[], Plan], place: int) -> str:
     from ..translate.sites import source_lines
-    from .flow import places
+    from .text import places
 
     if not place:
         return "an unknown line"

@@ -193,7 +193,40 @@ CASE(barrier_before_the_copy_lands) {
     asm volatile("cp.async.wait_all;" ::: "memory");  //!
     out[T] = s[63 - T];  //!
 }
+// 1 32 RACE
+CASE(first_to_mark_joins_a_queue) {
+    int v = in[T] % 5;
+    if (!out[v]) out[v] = 1, fresh[atomicAdd(out + 9, 1)] = v;  //!
+}
+// 1 32 RACE
+CASE(first_to_mark_leaves_its_name) {
+    int v = in[T] % 5;
+    if (!out[v]) out[v] = T + 1;  //!
+}
+// 1 32 RACE
+CASE(first_to_mark_counts_it) {
+    int v = in[T] % 5, count = 0;
+    if (!out[v]) out[v] = 1, count++;  //!
+    fresh[T] = count;
+}
+// 1 32 RACE
+CASE(word_atomic_on_a_byte_that_is_stored) {
+    if (T % 2) ((char*)out)[T / 2] = 7;  //!
+    else atomicAdd(out + T / 8, 1 << T / 2 % 4 * 8);  //!
+}
+// 1 32 RACE
+CASE(asynchronous_copies_of_different_values) {
+    __shared__ int s[32];
+    unsigned to = __cvta_generic_to_shared(s + T / 2);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(in + T) : "memory");  //!
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}
 
+// 1 32 UNWRITTEN_READ
+CASE(garbage_compared_and_needed) {
+    bool small = fresh[T] < 20;  //!
+    if (small && T < 9) out[T] = 1;
+}
 // 1 32 UNWRITTEN_READ
 CASE(copy_of_a_fresh_buffer) {
     out[T] = fresh[T];  //!
@@ -317,6 +350,30 @@ CASE(barrier_in_an_uneven_loop) {
     }
     out[T] = 1;  //!
 }
+// 1 64 DIVERGENT_BARRIER
+CASE(value_chosen_by_a_branch_with_a_barrier) {
+    __shared__ int s[64];
+    int v = 0;
+    if (T < in[40]) {
+        s[T] = in[T];
+        __syncthreads();  //!
+        v = s[T ^ 1];
+    } else {
+        fresh[T] = 0;
+    }
+    out[T] = v;  //!
+}
+// 1 64 DIVERGENT_BARRIER
+CASE(bounds_tested_again_after_the_barrier) {
+    __shared__ int s[64];
+    bool inside = T < in[40];
+    if (inside) {
+        s[T] = in[T];
+        __syncthreads();  //!
+    }
+    if (inside) out[T] = s[T ^ 1];
+    else fresh[T] = -1;  //!
+}
 __noinline__ __device__ void meet() { __syncthreads(); }
 // 1 64 DIVERGENT_BARRIER
 CASE(barrier_in_a_function_called_from_both_branches) {
@@ -363,4 +420,16 @@ CASE(full_mask_in_a_branch) {
 CASE(full_mask_in_a_branch_before_a_barrier) {
     if (T < 16) out[T] = __shfl_xor_sync(FULL, in[T], 1);  //!
     __syncthreads();  //!
+}
+// 1 32 WRONG_MASK
+CASE(ballot_under_the_bounds_test) {
+    int votes = 0;
+    if (T < in[20]) votes = __ballot_sync(FULL, in[T] & 1);  //!
+    out[T] = votes;  //!
+}
+// 1 32 WRONG_MASK
+CASE(shuffle_under_the_bounds_test) {
+    int v = in[T];
+    if (T < in[20]) v = __shfl_sync(FULL, v, 0);  //!
+    out[T] = v;  //!
 }

@@ -365,3 +365,85 @@ CASE(struct_that_is_mostly_padding) {
     __syncthreads();
     out[T] = items[15 - T].value;
 }
+// 1 64 0
+CASE(early_return_whose_store_is_merged_with_the_last) {
+    __shared__ int s[64];
+    if (T >= in[40]) {
+        out[T] = in[T];
+        return;
+    }
+    s[T] = in[T];
+    __syncthreads();
+    fresh[T] = s[T ^ 1];
+    out[T] = in[T];
+}
+// 1 64 1 + 65
+CASE(early_return_from_the_middle_of_a_loop) {
+    __shared__ int s[64];
+    int sum = 0;
+#pragma unroll 1
+    for (int first = 0; first < in[100]; first += 64) {
+        if (first + T >= in[100]) {
+            out[T] = -1;
+            return;
+        }
+        s[T] = in[first + T];
+        __syncthreads();
+        sum += s[T ^ 1];
+        __syncthreads();
+    }
+    out[T] = sum;
+}
+// 1 64 193
+CASE(uneven_loop_that_is_unrolled) {
+    __shared__ int s[64];
+    for (int j = T, n = in[200]; j < n; j += 64) {
+        s[T] = in[j];
+        __syncthreads();
+        out[T] = s[T ^ 1];
+        __syncthreads();
+    }
+}
+// 2 32 1
+CASE(mark_what_is_not_marked) {
+    int v = in[I] % 5;
+    if (!out[v]) out[v] = 1;
+}
+// 2 32 1
+CASE(level_of_a_breadth_first_search) {
+    int level = gridDim.y - 1;
+    if (out[I] != level) return;
+    int neighbour = in[I + 5] % 5;
+    if (out[neighbour] < 1) out[neighbour] = level + 1, *fresh = 1;
+}
+// 1 32 0x01020102
+CASE(word_atomic_on_one_byte) {
+    if (T % 2) ((char*)out)[T] = 1;
+    else atomicAdd(out + T / 4, 2 << T % 4 * 8);
+}
+// 1 32 0x01020102
+CASE(compare_and_swap_of_one_byte) {
+    int *word = out + T / 4, shift = T % 4 * 8;
+    if (T % 2) ((char*)out)[T] = 1;
+    else for (int old = *word, assumed = ~old; old != assumed;)
+        old = atomicCAS(word, assumed = old, old & ~(255 << shift) | 2 << shift);
+}
+// 1 64 40
+CASE(asynchronous_copies_of_the_same_value) {
+    __shared__ int s[64];
+    int j = min(T, 40);
+    unsigned to = __cvta_generic_to_shared(s + j);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(in + j) : "memory");
+    if (T % 2) __syncwarp(0xaaaaaaaa);
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    __syncthreads();
+    out[T] = s[40 - j];
+}
+// 1 64 1
+CASE(garbage_compared_and_not_needed) {
+    __shared__ int s[64];
+    if (T < 40) s[T] = in[T];
+    __syncthreads();
+    bool small = s[T] < 20;
+    if (small && T < 40) out[T] = 1;
+}

@@ -8,6 +8,7 @@ from kernbind_contract import Vendor
 from kernbind_emulator import core_count
 from kernbind_runtime.drivers.protocol import DLPACK_CPU, WAVE_WIDTH, Hardware
 
+ARCH = "sm_80"
 MAX_THREADS = 1024
 
 # What one multiprocessor has, and the units in which it hands that out.

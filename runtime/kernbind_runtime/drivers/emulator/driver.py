@@ -5,10 +5,12 @@ from __future__ import annotations
 import atexit
 import itertools
 import threading
+from dataclasses import replace
 from functools import partial
 
-from kernbind_contract import OutOfMemoryError, UnsupportedError
+from kernbind_contract import OutOfMemoryError, ProgramFormat, UnsupportedError
 from kernbind_emulator import Memory, Module, Order, PtxError, StopFlag, llvm_version
+from kernbind_runtime.compiler.build import build
 from kernbind_runtime.compiler.cache import store
 from kernbind_runtime.compiler.image import Entry, Image
 from kernbind_runtime.drivers.emulator import card
@@ -25,6 +27,15 @@ class _DiskCache:
 
     def put(self, key: str, data: bytes) -> None:
         store.write(key, data)
+
+
+def _unoptimised(image: Image) -> str | None:
+    recipe = image.recipe
+    if recipe is None or recipe.source.format is not ProgramFormat.CUDA:
+        return None
+    arch = (recipe.options.arch or card.ARCH).replace("sm_", "compute_")  # Only PTX is wanted.
+    rebuilt = build(recipe.source, replace(recipe.options, debug=True, arch=arch), card.ARCH).image
+    return rebuilt.ptx if rebuilt else None
 
 
 class _Graph:
@@ -126,7 +137,7 @@ class EmulatorDriver:
                 "  Load its source or its PTX, or build it with -lineinfo, which embeds the PTX."
             )
         try:
-            module = Module(self._memory, image.ptx, _DiskCache())
+            module = Module(self._memory, image.ptx, _DiskCache(), partial(_unoptimised, image))
         except PtxError as error:
             raise ImageRejected(
                 f"ptxas application ptx input, line {error.line}; error : {error.message}"
