@@ -45,6 +45,8 @@ class Buffer(Generic[T_co]):
         self.compact = layout.compact
         start_alignment = math.gcd(layout.address, 256)
         self.kind = _kind(device, dtype, self.compact, start_alignment, readonly)
+        self.as_view: tuple[object, bytes] | None = None
+        """Its kind and its bytes as a `kb::View`, once it has been passed as one."""
         self.lease: object = None
         """For another library that has been told its address. It outlasts `close`."""
         self._claim: Claim | None = memory.claim()

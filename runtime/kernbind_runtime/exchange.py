@@ -15,14 +15,15 @@ from kernbind_runtime.arrays.elements import element_type, expected_type
 from kernbind_runtime.arrays.layout import Layout
 from kernbind_runtime.buffer import Buffer, T
 from kernbind_runtime.device import Device
-from kernbind_runtime.drivers.protocol import DEFAULT_STREAM
+from kernbind_runtime.drivers.protocol import DEFAULT_STREAM, DLPACK_CPU
 from kernbind_runtime.interop import array_interface, dlpack, pytorch
-from kernbind_runtime.interop.borrowing import as_buffer, borrow
+from kernbind_runtime.interop.borrowing import borrow, read_foreign
 from kernbind_runtime.interop.foreign import ForeignArray
+from kernbind_runtime.interop.streams import is_handle
 from kernbind_runtime.launch.arguments import described, unwrapped
 from kernbind_runtime.launch.pointers import check_at_hand
 from kernbind_runtime.refusal import Refusal
-from kernbind_runtime.transfer import duplicate
+from kernbind_runtime.transfer import buffer_read, duplicate
 
 if TYPE_CHECKING:
     from typing_extensions import CapsuleType
@@ -38,9 +39,10 @@ def wrap(device: Device, array: object, dtype: npt.DTypeLike | None) -> Buffer[n
         if isinstance(array, Buffer):
             check_at_hand(array, device)
             buffer = array
-        elif (borrowed := borrow(array, device, arrivals.handle)) is not None:
-            device.scheduler.wait_for_arrivals()
-            buffer = borrowed
+        elif (foreign := read_foreign(array, device, arrivals.handle)) is not None:
+            buffer = borrow(foreign, device)
+            if foreign.handed_off:
+                device.scheduler.wait_for_arrivals()
         else:
             raise Refusal(
                 described(array),
@@ -74,7 +76,7 @@ def wrap_address(
             f"wrap_address: the {nbytes} bytes at {address:#x} are not all on {device.selector}.\n"
             "  Check the address, the shape and the device."
         )
-    return as_buffer(ForeignArray(layout, element, False, None), device)
+    return borrow(ForeignArray(layout, element, False, None), device)
 
 
 def export_location(buffer: Buffer[T]) -> tuple[int, int]:
@@ -89,10 +91,18 @@ def export_dlpack(
     copy: bool | None,
 ) -> CapsuleType:
     device = buffer.device
+    versioned = max_version is not None and max_version[0] >= 1
+    if stream not in (None, dlpack.NO_HAND_OFF) and not is_handle(stream):
+        raise BufferError(f"DLPack's stream is None, -1 or a stream's handle, and not {stream}.")
     if dl_device is not None and tuple(dl_device) != device.hardware.location:
-        raise BufferError(
-            f"The buffer is on {device.selector}. Call read() for a copy on the host."
-        )
+        if tuple(dl_device) != (DLPACK_CPU, 0) or copy is False:
+            raise BufferError(
+                f"The buffer is on {device.selector}, and can leave it only as a copy on the CPU."
+            )
+        values = buffer_read(buffer)
+        layout = Layout.compact_at(values.ctypes.data, values.shape, values.itemsize)
+        on_host = ForeignArray(layout, buffer.dtype, False, values)
+        return dlpack.produce(on_host, (DLPACK_CPU, 0), versioned, copied=True)
     if not copy and min(buffer.layout.strides, default=0) < 0 and pytorch.is_asking():
         raise BufferError("PyTorch has no negative strides. Export a copy, or flip the tensor.")
     if copy:
@@ -102,7 +112,6 @@ def export_dlpack(
         device.scheduler.wait_for_users([memory])
     elif stream != dlpack.NO_HAND_OFF:
         device.scheduler.order_after_users(stream or DEFAULT_STREAM, memory)
-    versioned = max_version is not None and max_version[0] >= 1
     array = _exported(buffer, _Lease(buffer))
     return dlpack.produce(array, device.hardware.location, versioned, bool(copy))
 

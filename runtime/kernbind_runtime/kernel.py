@@ -18,12 +18,14 @@ from kernbind_contract import (
 from kernbind_runtime.arrays.elements import dtype_of
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.compiler.image import Parameter
-from kernbind_runtime.event import event_wait, submit
+from kernbind_runtime.event import Event, event_wait, submit
 from kernbind_runtime.interop import pickling
+from kernbind_runtime.launch.arguments import Launch
 from kernbind_runtime.launch.encoders import prototype
 from kernbind_runtime.launch.launcher import Launcher
 from kernbind_runtime.launch.limits import MAX_WORKGROUPS
 from kernbind_runtime.launch.staging import Staging
+from kernbind_runtime.launch.unrolled import Queue
 from kernbind_runtime.scheduling.timeline import capture_error
 from kernbind_runtime.stream import timeline_of
 
@@ -37,6 +39,8 @@ class Kernel:
 
     program: Program
     launcher: Launcher
+    queue: Queue
+    """The launcher's."""
 
 
 def public_parameter(parameter: Parameter) -> KernelParameter:
@@ -81,7 +85,8 @@ def launch(
     timeline, staging = timeline_of(stream, device), Staging(device)
     if timeline.capturing:
         raise capture_error()
-    work = launcher.prepare(arguments, workgroups, workgroup_size, shared_bytes, timeline, staging)
+    staged = Launch(device, timeline.handle, staging)
+    work = launcher.prepare(arguments, workgroups, workgroup_size, shared_bytes, staged)
     device.scheduler.wait_for_users(set(work.held) - {launcher.module}, but=timeline)
     event_wait(submit(device, timeline, work))
     staging.copy_back()
@@ -91,7 +96,15 @@ def launcher(kernel: Kernel) -> Launcher:
     return kernel.launcher
 
 
-call_launcher = Launcher.queue
+def call_launcher(
+    launcher: Launcher,
+    arguments: Sequence[object],
+    workgroups: WorkgroupCountLike,
+    workgroup_size: WorkgroupSizeLike | None,
+    stream: StreamLike | None,
+    shared_bytes: int,
+) -> Event:
+    return launcher.queue(arguments, workgroups, workgroup_size, stream, shared_bytes)
 
 
 def workgroup_count(length: int, size: int) -> int:

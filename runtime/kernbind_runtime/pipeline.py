@@ -12,6 +12,7 @@ from kernbind_runtime.builtins import operations
 from kernbind_runtime.device import Device
 from kernbind_runtime.event import Event, submit
 from kernbind_runtime.kernel import Kernel
+from kernbind_runtime.launch.arguments import Launch
 from kernbind_runtime.scheduling.resource import Resource
 from kernbind_runtime.scheduling.timeline import Timeline
 from kernbind_runtime.scheduling.work import Work, sequence
@@ -100,9 +101,10 @@ def pipeline_add_dispatch(
             f"{launcher.entry.name} is on {launcher.device.selector}, and the pipeline is on "
             f"{device.selector}.\n  Compile it for the pipeline's device."
         )
-    arrivals = device.scheduler.arrivals
-    pipeline.add(launcher.prepare(arguments, workgroups, workgroup_size, shared_bytes, arrivals))
-    device.scheduler.wait_for_arrivals()
+    launch = Launch(device, device.scheduler.arrivals.handle)
+    pipeline.add(launcher.prepare(arguments, workgroups, workgroup_size, shared_bytes, launch))
+    if launch.handed_off:
+        device.scheduler.wait_for_arrivals()
 
 
 def pipeline_run(pipeline: Pipeline, stream: StreamLike | None) -> Event:

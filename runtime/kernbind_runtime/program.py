@@ -113,7 +113,8 @@ def build(
 
 
 def kernel(program: Program, name: str) -> Kernel:
-    return Kernel(program, program.launcher(name))
+    launcher = program.launcher(name)
+    return Kernel(program, launcher, launcher.queue)
 
 
 def argument_value(value: object) -> KernelArgument:
@@ -154,7 +155,7 @@ def dispatch(
     stream: StreamLike | None,
     shared_bytes: int,
 ) -> Event:
-    return kernel.launcher.queue(arguments, workgroups, workgroup_size, stream, shared_bytes)
+    return kernel.queue(arguments, workgroups, workgroup_size, stream, shared_bytes)
 
 
 def program_kernel_names(program: Program) -> tuple[str, ...]:

@@ -61,7 +61,9 @@ def timeline_of(given: StreamLike | None, device: Device) -> Timeline:
             f"The stream is on {stream.device.selector}, and the work is for {device.selector}.\n"
             "  Use a stream of the same device."
         )
-    return stream.usable_timeline()
+    if device.inherited or stream.scope is not None:
+        return stream.usable_timeline()
+    return stream.timeline
 
 
 def _foreign_timeline(given: object, device: Device) -> Timeline:

@@ -41,6 +41,8 @@ _RULES = {
     "shorthand": _Rule("@shorthand", ("a struct",)),
     "python": _Rule('@python("__len__")', ("a member",), str, repeats=True),
     "pythonAccepts": _Rule('@pythonAccepts("int | str")', (*_TYPES, "a parameter", "a field"), str),
+    "pythonCalls": _Rule('@pythonCalls("run")', ("a member",), str),
+    "pythonIdentity": _Rule("@pythonIdentity", ("a handle",)),
     "pythonReturns": _Rule('@pythonReturns("tuple[int, int]")', ("a member",), str),
 }
 

@@ -69,6 +69,7 @@ _U = TypeVar("_U", bound="np.generic[object]")
 
 
 _new = object.__new__
+_ZERO = 0
 
 
 @final
@@ -297,7 +298,7 @@ class Device(Handle[runtime.Device]):
             )
         except contract.CompileFailedError as error:
             raise _give_compile_failed_error(error) from error.__cause__
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -461,7 +462,7 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
     ) -> Event:
         """Queue a write of `values` as they are now. The caller may change or drop them at once."""
         core = transfer_binding.buffer_write_async(self._core, values, stream)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -472,7 +473,7 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
         if type(other) is not Buffer:
             raise _checks.refusal(other, "Buffer.copy_to: other", "a Buffer")
         core = transfer_binding.buffer_copy_to(self._core, other._core, stream)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -481,21 +482,21 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
         be.
         """
         core = transfer_binding.buffer_fill(self._core, value, stream)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
     def fill_zero(self, stream: StreamLike | None = None) -> Event:
         """Queue setting each element to an exact, positive zero, without reading what was there."""
         core = transfer_binding.buffer_fill_zero(self._core, stream)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
     def scale(self, factor: object, stream: StreamLike | None = None) -> Event:
         """Queue multiplying each element by `factor`, in place. For real and complex floats."""
         core = transfer_binding.buffer_scale(self._core, factor, stream)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -616,7 +617,7 @@ class Stream(Handle[runtime.Stream]):
     def record(self) -> Event:
         """An event for exactly the work queued so far, which also keeps the time."""
         core = stream_binding.stream_record(self._core)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -640,9 +641,8 @@ class Event(Handle[runtime.Event]):
     """A point in a stream's work, which can be waited for."""
 
     __slots__ = ()
-
-    def __init__(self, *args: Never, **kwargs: Never) -> None:
-        raise TypeError("Event has no constructor; get one from Stream.record")
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
     def wait(self) -> None:
         """Block until the work is done, and report any kernel's fault.
@@ -842,17 +842,11 @@ class Kernel(Handle[runtime.Kernel]):
         all is checked and nothing runs. A fault in the kernel is reported by the next wait, read
         or synchronise.
         """
-        if type(shared_bytes) is not int or shared_bytes >> 64:
+        if shared_bytes is not _ZERO and (type(shared_bytes) is not int or shared_bytes >> 64):
             shared_bytes = _checks.usize(shared_bytes, "Kernel.dispatch: shared_bytes")
-        core = compute_program_binding.dispatch(
-            self._core,
-            arguments,
-            workgroups,
-            workgroup_size,
-            stream,
-            shared_bytes,
-        )
-        handle = _new(Event)
+        function = self._core.queue
+        core = function(arguments, workgroups, workgroup_size, stream, shared_bytes)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -882,17 +876,11 @@ class Launcher(Handle[runtime.Launcher]):
         shared_bytes: int = 0,
     ) -> Event:
         """Check the arguments and queue the kernel, as `Kernel.dispatch` does."""
-        if type(shared_bytes) is not int or shared_bytes >> 64:
+        if shared_bytes is not _ZERO and (type(shared_bytes) is not int or shared_bytes >> 64):
             shared_bytes = _checks.usize(shared_bytes, "Launcher.__call__: shared_bytes")
-        core = kernel_binding.call_launcher(
-            self._core,
-            arguments,
-            workgroups,
-            workgroup_size,
-            stream,
-            shared_bytes,
-        )
-        handle = _new(Event)
+        function = self._core.queue
+        core = function(arguments, workgroups, workgroup_size, stream, shared_bytes)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -963,7 +951,7 @@ class Pipeline(Handle[runtime.Pipeline]):
     def run(self, stream: StreamLike | None = None) -> Event:
         """Queue all the steps, in order: on a GPU, as one graph. Two runs never overlap."""
         core = pipeline_binding.pipeline_run(self._core, stream)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -1071,7 +1059,7 @@ class Session(Handle[runtime.Session]):
         if type(buffer) is not Buffer:
             raise _checks.refusal(buffer, "Session.fill_zero: buffer", "a Buffer")
         core = session_binding.session_fill_zero(self._core, buffer._core)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 
@@ -1080,7 +1068,7 @@ class Session(Handle[runtime.Session]):
         if type(buffer) is not Buffer:
             raise _checks.refusal(buffer, "Session.scale: buffer", "a Buffer")
         core = session_binding.session_scale(self._core, buffer._core, factor)
-        handle = _new(Event)
+        handle = Event()
         handle._core = core
         return handle
 

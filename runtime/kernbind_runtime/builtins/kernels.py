@@ -10,7 +10,8 @@ from kernbind_runtime.arrays.elements import C_NAMES, DType, name_of
 from kernbind_runtime.arrays.layout import Layout
 from kernbind_runtime.builtins.walk import MAX_RANK, Walk
 from kernbind_runtime.device import Device
-from kernbind_runtime.launch.arguments import Encoded
+from kernbind_runtime.drivers.protocol import DEFAULT_STREAM
+from kernbind_runtime.launch.arguments import Encoded, Launch
 from kernbind_runtime.program import Program, compile
 from kernbind_runtime.scheduling.work import Work, sequence, through
 
@@ -85,6 +86,6 @@ def _launch(program: Program, kernel: str, workgroups: int, *arguments: bytes | 
         Encoded(each if isinstance(each, bytes) else each.to_bytes(8, "little"))
         for each in arguments
     ]
-    timeline = program.device.scheduler.default
+    launch = Launch(program.device, DEFAULT_STREAM)
     (name,) = (each.name for each in program.image.entries if each.name.endswith(f"::{kernel}"))
-    return program.launcher(name).prepare(encoded, workgroups, _THREADS, 0, timeline)
+    return program.launcher(name).prepare(encoded, workgroups, _THREADS, 0, launch)

@@ -7,7 +7,7 @@ the methods that give one back may be called from a finaliser, so they take no l
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Final, Protocol, TypeAlias
 
@@ -65,6 +65,18 @@ class Hardware:
         return f"sm_{major}{minor}"
 
 
+@dataclass(frozen=True, slots=True)
+class InlineLaunch:
+    """`Function.launch` as statements for a generated function, which saves a dispatch a call."""
+
+    source: str
+    """It reads `gx`, `gy`, `gz`, `bx`, `by`, `bz`, `shared`, `on` and `block.address`."""
+    scope: Mapping[str, object]
+    """The other names that it reads."""
+    stream: Callable[[int], object] = int
+    """Gives `on` for a stream."""
+
+
 class Function(Protocol):
     """A kernel of a loaded module, valid for as long as the module is."""
 
@@ -77,6 +89,9 @@ class Function(Protocol):
 
     @property
     def launch(self) -> Launch: ...
+
+    @property
+    def inline_launch(self) -> InlineLaunch: ...
 
     def allow_shared(self, nbytes: int) -> None:
         """Opt in to this much dynamic shared memory."""

@@ -7,10 +7,11 @@ from typing import Any
 
 from numpy.lib.format import descr_to_dtype
 
-from kernbind_contract import InvalidArgumentError
+from kernbind_contract import InvalidArgumentError, InvalidStateError
 from kernbind_runtime.arrays.elements import DType, element_type, named
 from kernbind_runtime.device import Device
 from kernbind_runtime.interop.foreign import ForeignArray, elsewhere, layout_of, unknown_elements
+from kernbind_runtime.interop.streams import is_handle
 from kernbind_runtime.refusal import Refusal
 
 _BFLOAT16 = "<V2"  # It has no code of its own. This is what NumPy and PyTorch both say.
@@ -23,7 +24,7 @@ def consume(
     try:
         (pointer, readonly), dtype = interface["data"], _element_type(interface)
         layout = layout_of(pointer, interface["shape"], interface.get("strides"), dtype.itemsize)
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         got = f"an array with a malformed __cuda_array_interface__ ({error!r})"
         raise Refusal(got, "Update its library.") from None
     if interface.get("mask") is not None:
@@ -34,15 +35,21 @@ def consume(
 
     # Its library may have work on it in flight on this stream.
     theirs = interface.get("stream")
-    if theirs == 0:
-        raise Refusal("an array on stream 0, which its interface forbids", "Update its library.")
+    if theirs is not None and not (is_handle(theirs) and theirs):
+        got = f"an array on stream {theirs!r}, which its interface forbids"
+        raise Refusal(got, "Update its library.")
     if theirs is not None and theirs != stream and not driver.capturing(stream):
+        if not driver.owns_stream(theirs):
+            raise elsewhere(f"an array on a stream that is not on {device.selector}", device)
+        if driver.capturing(theirs):  # To wait for it would spoil the capture, or join it.
+            got = "an array whose stream is being captured into a graph"
+            raise Refusal(got, "Pass that stream as `stream`.", InvalidStateError)
         event = driver.record(theirs, timed=False)
         try:
             driver.order_after(stream, event)
         finally:
             driver.destroy_event(event)
-    return ForeignArray(layout, dtype, bool(readonly), producer)
+    return ForeignArray(layout, dtype, bool(readonly), producer, handed_off=theirs is not None)
 
 
 def _element_type(interface: Mapping[str, Any]) -> DType:

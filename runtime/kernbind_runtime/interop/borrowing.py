@@ -13,13 +13,7 @@ from kernbind_runtime.refusal import Refusal
 from kernbind_runtime.scheduling.resource import Memory
 
 
-def borrow(value: object, device: Device, stream: int) -> Buffer[np.generic] | None:
-    """The array, for use on `stream`. None if `value` is no other library's array."""
-    array = _read(value, device, stream)
-    return None if array is None else as_buffer(array, device)
-
-
-def as_buffer(array: ForeignArray, device: Device) -> Buffer[np.generic]:
+def borrow(array: ForeignArray, device: Device) -> Buffer[np.generic]:
     layout, driver = array.layout, device.driver
     low, nbytes = layout.extent()
     device.scheduler.take_on(nbytes)
@@ -29,7 +23,8 @@ def as_buffer(array: ForeignArray, device: Device) -> Buffer[np.generic]:
     return Buffer(device, memory, placed, array.dtype, array.readonly or layout.repeats)
 
 
-def _read(value: object, device: Device, stream: int) -> ForeignArray | None:
+def read_foreign(value: object, device: Device, stream: int) -> ForeignArray | None:
+    """The array, for use on `stream`. None if `value` is no other library's array."""
     if pytorch.is_tensor(value):
         return pytorch.read_tensor(value, device)
     if isinstance(value, np.ndarray | np.generic | type):  # No GPU could take a NumPy array.

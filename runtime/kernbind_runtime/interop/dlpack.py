@@ -75,7 +75,9 @@ def consume(producer: Producer, device: Device, stream: int) -> ForeignArray:
         on = NO_HAND_OFF
     try:
         kind, index = producer.__dlpack_device__()
-        if (DLPACK_CUDA if kind == _CUDA_MANAGED else kind, index) != device.hardware.location:
+        # Managed memory belongs to no one GPU, and DLPack gives it the index 0.
+        is_managed = kind == _CUDA_MANAGED and device.hardware.shares_cuda
+        if not is_managed and (kind, index) != device.hardware.location:
             place = _PLACES.get(kind, f"DLPack device {kind}")
             raise elsewhere(f"an array on {place}:{index}", device)
         try:
@@ -97,7 +99,8 @@ def consume(producer: Producer, device: Device, stream: int) -> ForeignArray:
     shape = tensor.shape[:rank] if rank else ()
     layout = layout_of(tensor.data + tensor.byte_offset, shape, strides, dtype.itemsize)
     # A write to a copy would be lost. The capsule stays unclaimed, so it calls the deleter itself.
-    return ForeignArray(layout, dtype, bool(flags & (_READ_ONLY | _IS_COPIED)), (capsule, producer))
+    readonly = bool(flags & (_READ_ONLY | _IS_COPIED))
+    return ForeignArray(layout, dtype, readonly, (capsule, producer), handed_off=on == stream)
 
 
 class _Carrier(np.ndarray[tuple[int], np.dtype[np.uint8]]):

@@ -21,6 +21,8 @@ class ForeignArray:
     readonly: bool
     owner: object
     """What keeps the memory alive."""
+    handed_off: bool = False
+    """Whether the stream that it was read for has been made to wait for its library's work."""
 
 
 def layout_of(
@@ -28,6 +30,8 @@ def layout_of(
 ) -> Layout:
     """`strides` are in bytes, or None for C order."""
     address, lengths = operator.index(pointer), tuple(map(operator.index, shape))
+    if not 0 <= address < 1 << 64 or min(lengths, default=0) < 0:
+        raise ValueError("the pointer or a length is out of range")
     if strides is None:
         return Layout.compact_at(address, lengths, itemsize)
     if len(strides) != len(lengths):

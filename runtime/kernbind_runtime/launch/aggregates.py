@@ -106,20 +106,26 @@ def _by_name(value: object, names: Sequence[str]) -> Mapping[object, object] | N
         return value
     if isinstance(value, np.void):
         return {name: value[name] for name in value.dtype.names or ()}
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if (attributes := attributes_of(value, names)) is not None:
+        return {name: getattr(value, attribute) for name, attribute in attributes.items()}
+    items = None if isinstance(value, bytes | bytearray) else _items(value)
+    if items is None or len(items) != len(names):
+        return None
+    return dict(zip(names, items, strict=True))
+
+
+def attributes_of(value: object, names: Sequence[str]) -> dict[str, str] | None:
+    """For a dataclass or a named tuple, the attribute that holds each field."""
+    if isinstance(value, Mapping | type):
+        return None
+    if dataclasses.is_dataclass(value):
         attributes = [field.name for field in dataclasses.fields(value)]
     elif isinstance(value, tuple) and hasattr(value, "_fields"):
         attributes = list(value._fields)
     else:
-        items = None if isinstance(value, bytes | bytearray) else _items(value)
-        if items is None or len(items) != len(names):
-            return None
-        return dict(zip(names, items, strict=True))
+        return None
     # A field named like a Python keyword has a trailing underscore as an attribute.
-    return {
-        name if name in names else name.removesuffix("_"): getattr(value, name)
-        for name in attributes
-    }
+    return {name if name in names else name.removesuffix("_"): name for name in attributes}
 
 
 def _holds_pointer(declared: ctype.CType) -> bool:

@@ -41,6 +41,8 @@ class Launch:
     staging: Staging | None = None
     """Where NumPy arrays go, if the launch is one that waits and can copy them back."""
     held: list[object] = field(default_factory=list)
+    handed_off: bool = False
+    """Whether `stream` has been made to wait for another library's work on an argument."""
 
 
 Encoder: TypeAlias = Callable[[object, Launch], bytes]

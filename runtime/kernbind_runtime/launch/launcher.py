@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from kernbind_contract import (
-    DEFAULT_WORKGROUP_SIZE,
-    StreamLike,
-    WorkgroupCountLike,
-    WorkgroupSizeLike,
-)
+from kernbind_contract import StreamLike, WorkgroupCountLike, WorkgroupSizeLike
 from kernbind_runtime.compiler.image import Entry
 from kernbind_runtime.device import Device
 from kernbind_runtime.event import Event, submit
 from kernbind_runtime.launch.arguments import Launch
+from kernbind_runtime.launch.block import Block
 from kernbind_runtime.launch.encoders import ArgumentEncoder
 from kernbind_runtime.launch.limits import Limits
-from kernbind_runtime.launch.packing import Block, Packer
-from kernbind_runtime.launch.staging import Staging
+from kernbind_runtime.launch.unrolled import Queue, unrolled
 from kernbind_runtime.scheduling.resource import Resource
-from kernbind_runtime.scheduling.timeline import Timeline
 from kernbind_runtime.scheduling.work import Work, sequence
 from kernbind_runtime.stream import timeline_of
 
@@ -46,13 +42,14 @@ class Launcher:
         self.resources = entry.resources or function.resources
         self.limits = Limits(entry, function, device.hardware)
         self._surroundings = surroundings
-        self._alone = not surroundings.before
-        self._packer = Packer(entry, ArgumentEncoder(entry), surroundings.held)
-        self._pack_plain = self._packer.pack_plain
-        self._launch = function.launch
-        self._default_timeline = device.scheduler.default
-        # The driver reads a block with the GIL released, so each launch takes one for itself.
-        self._free_blocks: list[Block] = []
+        self._types = [parameter.type for parameter in entry.parameters]
+        self._encoder = ArgumentEncoder(entry)
+        self._start = function.launch
+        # Weakly, so that no cycle delays the module's unloading.
+        self.queue: Queue = partial(Launcher.queue_generally, weakref.proxy(self))
+        if not surroundings.before:
+            launch, held = function.inline_launch, surroundings.held
+            self.queue = unrolled(self.queue, self._types, device, self.limits, launch, held)
 
     def prepare(
         self,
@@ -60,25 +57,23 @@ class Launcher:
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None,
         shared_bytes: int,
-        timeline: Timeline,
-        staging: Staging | None = None,
+        launch: Launch,
     ) -> Work:
-        """The checked launch. Other libraries' arrays are made ready for `timeline`."""
+        """The checked launch. Other libraries' arrays are made ready for its stream."""
         grid, size = self.limits.grid(workgroups), self.limits.block(workgroup_size)
         self.limits.admit_shared(shared_bytes)
-        block, around, launch = self._packer.new_block(), self._surroundings, self._launch
-        held = self._pack_plain(arguments, block.data) or self._packer.pack(
-            arguments, block.data, Launch(self.device, timeline.handle, staging)
-        )
+        block, around, start = Block(self._types), self._surroundings, self._start
+        encoded = b"".join(self._encoder.encode(arguments, launch))
+        block.data[: len(encoded)] = encoded
 
         def enqueue(stream: int) -> None:
             if all(grid):
-                launch(*grid, *size, shared_bytes, stream, block.address)
+                start(*grid, *size, shared_bytes, stream, block.address)
 
-        work = Work(enqueue, held, around.held)
-        return work if self._alone else sequence(*around.before, work, *around.after)
+        work = Work(enqueue, [*around.held, *launch.held], around.held)
+        return sequence(*around.before, work, *around.after) if around.before else work
 
-    def queue(
+    def queue_generally(
         self,
         arguments: Sequence[object],
         workgroups: WorkgroupCountLike,
@@ -86,42 +81,8 @@ class Launcher:
         stream: StreamLike | None,
         shared_bytes: int,
     ) -> Event:
-        """`prepare` and `submit`, unrolled for the usual case: a call costs more than a check."""
-        device, limits = self.device, self.limits
-        if device.inherited:
-            device.check_usable()
-        timeline = self._default_timeline if stream is None else timeline_of(stream, device)
-        if not self._alone or (timeline.shared and timeline.capturing):
-            work = self.prepare(arguments, workgroups, workgroup_size, shared_bytes, timeline)
-            return submit(device, timeline, work)
-
-        if type(workgroups) is int and 0 < workgroups <= limits.max_plain_count:
-            gx, gy, gz = workgroups, 1, 1
-        else:
-            gx, gy, gz = limits.grid(workgroups)
-        size = DEFAULT_WORKGROUP_SIZE if workgroup_size is None else workgroup_size
-        if type(size) is int and 0 < size <= limits.max_plain_size:
-            bx, by, bz = size, 1, 1
-        else:
-            bx, by, bz = limits.block(workgroup_size)
-        if shared_bytes > limits.allowed_shared:
-            limits.admit_shared(shared_bytes)
-
-        try:
-            block = self._free_blocks.pop()
-        except IndexError:
-            block = self._packer.new_block()
-        held = self._pack_plain(arguments, block.data) or self._packer.pack(
-            arguments, block.data, Launch(device, timeline.handle)
-        )
-        try:
-            if gx and gy and gz:
-                self._launch(gx, gy, gz, bx, by, bz, shared_bytes, timeline.handle, block.address)
-        finally:  # Ctrl-C can arrive just after the driver has taken the launch.
-            if timeline.eager:
-                batch = device.scheduler.commit(timeline, held)
-            else:
-                batch = timeline.open
-                batch.held.update(held)
-        self._free_blocks.append(block)
-        return Event(device, timeline, batch)
+        self.device.check_usable()
+        timeline = timeline_of(stream, self.device)
+        launch = Launch(self.device, timeline.handle)
+        work = self.prepare(arguments, workgroups, workgroup_size, shared_bytes, launch)
+        return submit(self.device, timeline, work)

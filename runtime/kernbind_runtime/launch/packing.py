@@ -1,122 +1,140 @@
-"""Putting arguments where the driver reads them, quickly.
+"""The statements that test a kernel's arguments and pack them, with one `pack_into`.
 
-Most launches pass plain Python numbers, and buffers like those of the launch before. For these,
-each kernel gets a function of its own, with one test for each argument and one `pack_into`. It
-refuses nothing: all that it does not recognise goes to the encoders, which hold the rules.
+They refuse nothing. For all that they do not recognise they raise one of `UNFAMILIAR`, and the
+launch goes to the encoders, which hold the rules.
 """
 
 from __future__ import annotations
 
-import ctypes
-import functools
 import itertools
 import struct
-from collections.abc import Callable, Sequence
-from types import CodeType
-from typing import TypeAlias
+from collections.abc import Sequence
 
 from kernbind_contract import Handle
-from kernbind_runtime.arrays.elements import named
-from kernbind_runtime.buffer import Buffer
 from kernbind_runtime.compiler import ctype
-from kernbind_runtime.compiler.image import Entry
-from kernbind_runtime.launch.arguments import Launch
-from kernbind_runtime.launch.encoders import ArgumentEncoder
-from kernbind_runtime.launch.numbers import STRUCT_CODES
+from kernbind_runtime.device import Device
+from kernbind_runtime.launch import familiar
+from kernbind_runtime.launch.numbers import STRUCT_CODES, number_encoder
+from kernbind_runtime.launch.pointers import pointer_encoder, view_encoder
+from kernbind_runtime.refusal import Refusal
 
-Pack: TypeAlias = Callable[[Sequence[object], bytearray], Sequence[object] | None]
-"""Fills a block's data and returns all that the launch must keep alive, or else returns None."""
+UNFAMILIAR = (
+    *(AttributeError, KeyError, OverflowError, RuntimeError, TypeError, ValueError),
+    *(familiar.Unfamiliar, Refusal, struct.error),
+)
 
-# Made only of positions and struct codes: none of the user's text gets into it.
-_SOURCE = """
-def pack(arguments, data):
-    match arguments:
-        case [{names}]:
-            try:
-                if {tests}:
-                    pack_into(data, 0, {values})
-                    return [{held}]
-            except (AttributeError, OverflowError, struct_error):
-                pass
-"""
+_MOST_VALUES = 512  # Past this, compiling the statements would cost more than it is likely to save.
 
-
-class Block:
-    """Room for one launch's arguments, and the array of pointers to them that the driver takes.
-
-    One packed buffer would do without the array, but its offsets differ between architectures.
-    """
-
-    __slots__ = ("_pointers", "_view", "address", "data")
-
-    def __init__(self, offsets: Sequence[int]) -> None:
-        *starts, size = offsets
-        self.data = bytearray(max(size, 1))
-        self._view = ctypes.c_char.from_buffer(self.data)  # While this lives, `data` cannot move.
-        base = ctypes.addressof(self._view)
-        self._pointers = (ctypes.c_void_p * len(starts))(*(base + start for start in starts))
-        self.address = ctypes.addressof(self._pointers)
-
-
-class Packer:
-    def __init__(self, entry: Entry, encoder: ArgumentEncoder, always: Sequence[object]) -> None:
-        types = [parameter.type for parameter in entry.parameters]
-        self._offsets = list(itertools.accumulate((each.size for each in types), initial=0))
-        self._encoder = encoder
-        self._always = always
-        # For each parameter, the kinds of buffer that its encoder has accepted.
-        self._accepted: list[set[object]] = [set() for _ in types]
-        self.pack_plain = _specialized(types, self._accepted, always)
-
-    def new_block(self) -> Block:
-        return Block(self._offsets)
-
-    def pack(self, arguments: Sequence[object], data: bytearray, launch: Launch) -> list[object]:
-        encoded = b"".join(self._encoder.encode(arguments, launch))
-        data[: len(encoded)] = encoded
-        for kinds, argument in zip(self._accepted, arguments, strict=True):
-            if isinstance(argument, Handle) and isinstance(argument._core, Buffer):
-                kinds.add(argument._core.kind)
-        return [*self._always, *launch.held]
+# Filled only with numbers, so none of the user's text gets into them. Each leaves in its variable
+# what `pack_into` takes for that value.
+_NUMBER = "if type({v}) not in {v}_types: raise Unfamiliar"
+_POINTER = """\
+if type({v}) is last_handle or (isinstance({v}, Handle) and (last_handle := type({v}))):
+    if ({v} := {v}._core).kind not in {v}_kinds: {v}_learn({v}, {v}.kind)
+    if ({v}_memory := {v}.memory) is None: raise Unfamiliar
+    {v} = {v}.address
+elif {v} is None:
+    {v}, {v}_memory = 0, module
+else:
+    if type({v}) not in {v}_kinds or {v}.dtype not in {v}_kinds: {v}_learn_tensor({v})
+    {v}, {v}_memory = place_tensor({v}, {alignment})"""
+_VIEW = """\
+if type({v}) is last_handle or (isinstance({v}, Handle) and (last_handle := type({v}))):
+    kind, fields = ({v} := {v}._core).as_view or note_view({v})
+    if kind not in {v}_kinds: {v}_learn({v}, kind)
+    if ({v}_memory := {v}.memory) is None: raise Unfamiliar
+    {v} = fields
+else:
+    if type({v}) not in {v}_kinds or {v}.dtype not in {v}_kinds: {v}_learn_tensor({v})
+    address, {v}_memory = place_tensor({v}, {alignment})
+    {v} = {v}_pack(address, *{v}.shape, *{v}.stride())"""
+_SEQUENCE = """\
+if type({v}) is not tuple and type({v}) is not list: raise Unfamiliar
+[{members}] = {v}"""
+_STRUCT = "[{members}] = {v} if type({v}) is tuple or type({v}) is list else {v}_fields({v})"
 
 
-def _specialized(
-    types: Sequence[ctype.CType], accepted: Sequence[set[object]], always: Sequence[object]
-) -> Pack:
-    scope: dict[str, object] = {f"always{i}": each for i, each in enumerate(always)}
-    codes, tests, values, held = [], [], [], list(scope)
-    for i, declared in enumerate(types):
-        if isinstance(declared, ctype.Pointer):
-            scope[f"accepted{i}"] = accepted[i]
-            codes.append("Q")
-            tests.append(f"(b{i} := a{i}._core).kind in accepted{i} and (m{i} := b{i}.memory)")
-            values.append(f"b{i}.address")
-            held.append(f"m{i}")
-        elif isinstance(declared, ctype.Scalar | ctype.Enum) and declared.element in STRUCT_CODES:
-            scalar = named(declared.element).type
-            plain = type(scalar().item())
-            scope[f"exact{i}"] = frozenset(
-                {plain, scalar, int} if plain is float else {plain, scalar}
-            )
-            codes.append(STRUCT_CODES[declared.element])  # `struct` checks the range.
-            tests.append(f"type(a{i}) in exact{i}")
-            values.append(f"a{i}")
+class Packing:
+    """Raises `Unfamiliar` for types that only the encoders can pack."""
+
+    def __init__(self, types: Sequence[ctype.CType], device: Device) -> None:
+        self.scope: dict[str, object] = {
+            "Handle": Handle,
+            "Unfamiliar": familiar.Unfamiliar,
+            "last_handle": None,  # To compare classes is quicker than `isinstance`.
+            "note_view": familiar.note_view,
+            "place_tensor": familiar.tensor_placer(device),
+        }
+        """The names that the statements read, besides `arguments`, `block` and `module`."""
+        self.held: list[str] = []
+        """The variables in which they leave what the launch must keep alive."""
+        self.steps: list[str] = []
+        self._device = device
+        self._values: list[str] = []
+        self._format = "<"
+        self._serials = itertools.count()
+
+        self._add_sequence("arguments", types)
+        self.steps.append(f"pack_into(block.data, 0, {', '.join(self._values)})")
+        self.scope["pack_into"] = struct.Struct(self._format).pack_into
+
+    def _variables(self, count: int) -> list[str]:
+        serials = list(itertools.islice(self._serials, count))
+        if serials and serials[-1] >= _MOST_VALUES:
+            raise familiar.Unfamiliar
+        return [f"v{serial}" for serial in serials]
+
+    def _add(self, v: str, declared: ctype.CType) -> None:
+        match declared:
+            case ctype.Scalar(element=element) | ctype.Enum(element=element):
+                self._add_number(v, element, declared.size)
+            case ctype.Pointer(target=target):
+                self._add_array(v, familiar.Arrays(pointer_encoder(declared, v), self._device))
+                self._emit(_POINTER, v, "Q", alignment=max(target.alignment if target else 1, 1))
+            case ctype.View(element=item, rank=rank):
+                self._add_array(v, familiar.Arrays(view_encoder(declared, v), self._device))
+                self.scope[f"{v}_pack"] = struct.Struct(f"<Q{2 * max(rank, 1)}q").pack
+                self._emit(_VIEW, v, f"{declared.size}s", alignment=max(item.alignment, 1))
+            case ctype.Array():
+                self._add_sequence(v, [declared.element] * declared.length)
+            case ctype.Struct():
+                self._add_struct(v, declared)
+            case _:
+                raise familiar.Unfamiliar
+
+    def _add_sequence(self, v: str, types: Sequence[ctype.CType]) -> None:
+        members = self._variables(len(types))
+        self.steps.append(_SEQUENCE.format(v=v, members=", ".join(members)))
+        for member, declared in zip(members, types, strict=True):
+            self._add(member, declared)
+
+    def _add_number(self, v: str, element: str, size: int) -> None:
+        if element in STRUCT_CODES:  # `struct` checks the range.
+            self.scope[f"{v}_types"] = familiar.number_types(element)
+            self._emit(_NUMBER, v, STRUCT_CODES[element])
         else:
-            return lambda arguments, data: None
-    scope["struct_error"] = struct.error
-    scope["pack_into"] = struct.Struct("<" + "".join(codes)).pack_into
-    source = _SOURCE.format(
-        names=", ".join(f"a{i}" for i in range(len(types))),
-        tests=" and ".join(tests) or "True",
-        values=", ".join(values),
-        held=", ".join(held),
-    )
-    made: dict[str, Pack] = {}
-    exec(_compiled(source), scope, made)
-    return made["pack"]
+            self.scope[f"{v}_encode"] = number_encoder(element)
+            self._emit("{v} = {v}_encode({v})", v, f"{size}s")
 
+    def _add_array(self, v: str, arrays: familiar.Arrays) -> None:
+        self.scope[f"{v}_kinds"] = arrays.kinds
+        self.scope[f"{v}_learn"] = arrays.learn
+        self.scope[f"{v}_learn_tensor"] = arrays.learn_tensor
+        self.held.append(f"{v}_memory")
 
-@functools.lru_cache(maxsize=256)
-def _compiled(source: str) -> CodeType:
-    """Kernels of one family differ only in the scope."""
-    return compile(source, "<kernbind packer>", "exec")
+    def _add_struct(self, v: str, declared: ctype.Struct) -> None:
+        members, end = self._variables(len(declared.fields)), 0
+        self.scope[f"{v}_fields"] = familiar.field_reader([each.name for each in declared.fields])
+        self.steps.append(_STRUCT.format(v=v, members=", ".join(members)))
+        for member, field in zip(members, declared.fields, strict=True):
+            if field.bits or field.offset < end:  # Bit-fields and unions share bytes.
+                raise familiar.Unfamiliar
+            self._format += f"{field.offset - end}x"
+            self._add(member, field.type)
+            end = field.offset + field.type.size
+        self._format += f"{declared.size - end}x"
+
+    def _emit(self, step: str, v: str, code: str, **blanks: int) -> None:
+        self.steps.append(step.format(v=v, **blanks))
+        self._values.append(v)
+        self._format += code

@@ -9,10 +9,11 @@ import numpy as np
 
 from kernbind_contract import InvalidStateError
 from kernbind_runtime.arrays.elements import C_NAMES, DType, dtype_of, is_raw, raw, spelled
+from kernbind_runtime.arrays.layout import Layout
 from kernbind_runtime.buffer import Buffer
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.device import Device
-from kernbind_runtime.interop.borrowing import borrow
+from kernbind_runtime.interop.borrowing import borrow, read_foreign
 from kernbind_runtime.launch.arguments import Encoder, Launch, described
 from kernbind_runtime.refusal import Refusal
 from kernbind_runtime.scheduling.resource import Memory
@@ -42,29 +43,35 @@ def view_encoder(view: ctype.View, name: str) -> Encoder:
     if not accepted and size:
         accepted = [raw(size)]
     redeclared = f"kb::View<{'const ' if view.readonly else ''}{{}}, {view.rank}> {name}"
-    axes = max(view.rank, 1)
-    packer = struct.Struct(f"<Q{2 * axes}q")
+    alignment = view.element.alignment
 
     def encode(value: object, launch: Launch) -> bytes:
         buffer = as_buffer(value, launch, view.readonly)
         if buffer is None:
             raise no_array(value, "")
         _check_elements(value, buffer.dtype, accepted, redeclared)
-        address, shape, strides, itemsize = layout = buffer.layout
-        if len(shape) != view.rank:
+        layout = buffer.layout
+        if len(layout.shape) != view.rank:
             raise Refusal(
-                f"{described(value)} of rank {len(shape)}",
+                f"{described(value)} of rank {len(layout.shape)}",
                 f"Reshape it to rank {view.rank}, or declare that rank.",
             )
-        whole = all(
-            n == 1 or stride % itemsize == 0 for n, stride in zip(shape, strides, strict=True)
-        )
-        if layout.size and (address % view.element.alignment or not whole):
-            raise _misaligned(value, view.element.alignment)
-        steps = [stride // itemsize for stride in strides]
-        return packer.pack(address, *(shape or [1]), *(steps or [0]))
+        if layout.size and (layout.address % alignment or not has_whole_steps(layout)):
+            raise _misaligned(value, alignment)
+        return view_fields(layout)
 
     return encode
+
+
+def has_whole_steps(layout: Layout) -> bool:
+    axes = zip(layout.shape, layout.strides, strict=True)
+    return all(length == 1 or stride % layout.itemsize == 0 for length, stride in axes)
+
+
+def view_fields(layout: Layout) -> bytes:
+    shape = layout.shape or [1]
+    steps = [stride // layout.itemsize for stride in layout.strides] or [0]
+    return struct.pack(f"<Q{2 * len(shape)}q", layout.address, *shape, *steps)
 
 
 def pointee_dtypes(target: ctype.CType | None) -> tuple[DType, ...]:
@@ -90,11 +97,14 @@ def as_buffer(value: object, launch: Launch, readonly: bool | None) -> Buffer[np
 
     `readonly` is None for a binary's parameter, which does not say.
     """
-    buffer: Buffer[np.generic] | None
     if isinstance(value, Buffer):
         buffer = value
     elif not isinstance(value, np.ndarray):
-        buffer = borrow(value, launch.device, launch.stream)
+        foreign = read_foreign(value, launch.device, launch.stream)
+        if foreign is None:
+            return None
+        buffer = borrow(foreign, launch.device)
+        launch.handed_off |= foreign.handed_off
     elif launch.staging is not None:
         buffer = launch.staging.stage(value, readonly)
     else:
@@ -102,13 +112,12 @@ def as_buffer(value: object, launch: Launch, readonly: bool | None) -> Buffer[np
             f"{described(value)}, which is in host memory",
             "Copy it with device.from_array, or use kernel.launch, which copies in and out.",
         )
-    if buffer is not None:
-        launch.held.append(check_at_hand(buffer, launch.device))
-        if buffer.readonly and readonly is False:
-            raise Refusal(
-                f"{described(value)} that is read-only or broadcast",
-                "Pass a writable copy, or declare the elements const.",
-            )
+    launch.held.append(check_at_hand(buffer, launch.device))
+    if buffer.readonly and readonly is False:
+        raise Refusal(
+            f"{described(value)} that is read-only or broadcast",
+            "Pass a writable copy, or declare the elements const.",
+        )
     return buffer
 
 

@@ -60,9 +60,5 @@ class Variables:
         if symbol not in self._memories:
             size = self._symbols[symbol].type.size
             address = self._device.driver.variable(self._module.handle, symbol)
-            self._memories.setdefault(symbol, Memory(address, size, _leave, self._module))
+            self._memories.setdefault(symbol, Memory(address, size, None, self._module))
         return self._memories[symbol]
-
-
-def _leave(address: int) -> None:
-    """A variable's memory goes with its module."""

@@ -7,8 +7,11 @@ import itertools
 import os
 import weakref
 from collections.abc import Callable
+from typing import TypeAlias
 
 from kernbind_contract import ComputeError
+
+Release: TypeAlias = Callable[[int], None]
 
 
 class _Era:
@@ -33,19 +36,20 @@ class Resource:
     """A driver's handle, given back when the last reference goes.
 
     Queued work holds a reference to all that it uses, so that is never too early. `owner` is
-    whatever the handle depends on, and lives until it has been given back.
+    whatever the handle depends on, and lives until it has been given back. With no `release`, the
+    handle goes with its owner.
     """
 
     __slots__ = ("__weakref__", "_era", "_owner", "_release", "handle")
 
-    def __init__(self, handle: int, release: Callable[[int], None], owner: object = None) -> None:
+    def __init__(self, handle: int, release: Release | None, owner: object = None) -> None:
         self.handle = handle
         self._release = release
         self._owner = owner
         self._era = _Era.current
 
     def __del__(self) -> None:
-        if self._era.over:
+        if self._release is None or self._era.over:
             return
         try:
             self._release(self.handle)
@@ -63,7 +67,7 @@ class Memory(Resource):
     _serials = itertools.count()
 
     def __init__(
-        self, address: int, nbytes: int, release: Callable[[int], None], owner: object = None
+        self, address: int, nbytes: int, release: Release | None, owner: object = None
     ) -> None:
         super().__init__(address, release, owner)
         self.nbytes = nbytes

@@ -22,10 +22,12 @@ _ALWAYS_AHEAD = 2  # Batches, so that the device is never left with nothing to d
 
 
 class Batch:
-    __slots__ = ("fault", "held", "marker", "status")
+    __slots__ = ("event", "fault", "held", "marker", "status")
 
     def __init__(self) -> None:
         self.held: set[object] = set()
+        self.event: object = None
+        """The token that its dispatches share, while it is open."""
         self.marker: Resource | None = None
         self.status = EventStatus.PENDING
         self.fault: KernelFaultError | None = None
@@ -93,7 +95,7 @@ class Timeline:
                 raise capture_error()
             if batch is self.open:
                 self._sealed.append(batch)
-                self.open = Batch()
+                self.open, batch.event = Batch(), None
             if batch.marker is None:
                 event = self._driver.record(self.handle, timed)
                 batch.marker = Resource(event, self._driver.destroy_event)

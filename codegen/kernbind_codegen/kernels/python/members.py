@@ -49,9 +49,9 @@ class Members:
             *(f"{name}: {annotation}" for name, annotation in _LAUNCH_PARAMETERS.items()),
         )
         result = call(
-            f"self._launch[{string(kernel.name)}]",
-            *(self._argument(name, type) for name, type in own),
-            *(f"{name}={name}" for name in _LAUNCH_PARAMETERS),
+            f"self._kernels[{string(kernel.name)}].dispatch",
+            tuple_of([self._argument(name, type) for name, type in own]),
+            *_LAUNCH_PARAMETERS,
         )
         return Method(
             between("", header, " -> kb.Event"), _doc(kernel.doc, kernel.prototype), result

@@ -21,9 +21,9 @@ IN_CLASSES = _set(
 IN_MODULE = IN_CLASSES | _set(
     "load Kernels enum all dict getattr isinstance len map str Callable DTypeLike Protocol "
     "_BUFFER _TENSOR _VALUE _OPTIONS _SIGNATURES _SOURCE _SYMBOLS _CudaArray _JaxArray _Parameter "
-    "_by_c_name _launcher _matches _stale"
+    "_by_c_name _kernel _matches _stale"
 )
-IN_KERNELS = IN_CLASSES | _set("program _launch")
+IN_KERNELS = IN_CLASSES | _set("program _kernels")
 IN_STRUCTS = IN_CLASSES | _set("dtype mro self")
 IN_METHODS = _set("self workgroups workgroup_size stream shared_bytes _by_c_name")
 IN_ENUMS = _set(

@@ -1,9 +1,10 @@
 """The public functions and methods: each checks its arguments, calls the core, and wraps."""
 
+import keyword
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ...spec import model, types
+from ...spec import SpecError, model, types
 from ...spec.types import Builtin, Declared, Optional, Type
 from . import naming
 from .annotations import Annotations
@@ -31,11 +32,12 @@ class Guard:
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """`guards` come first, then `call` under the `handlers`, then `after`."""
+    """`guards` come first, then `before`, then `call` under the `handlers`, then `after`."""
 
     call: Code
     guards: tuple[Guard, ...] = ()
     handlers: tuple[Guard, ...] = ()
+    before: tuple[Code, ...] = ()
     after: tuple[Code, ...] = ()
     imports: str = ""
 
@@ -137,7 +139,13 @@ class _BodyWriter:
         arguments += map(self._argument, member.parameters[len(arguments) :])
         binding = naming.binding_name(self._plan.interface_of(member))
         function = f"{self._imports.use(f'{PROTOCOLS}.{binding}')}.{naming.snake_case(member.name)}"
+        before: tuple[Code, ...] = ()
+        if attribute := self._core_attribute():
+            # By way of a local, since Python is slow to call an attribute that is not a method.
+            function = self._imports.local("function")
+            before = (assign(function, f"{arguments.pop(0)}.{attribute}"),)
         body = Body(call(function, *arguments), tuple(self._guards), tuple(self._handlers()))
+        body = replace(body, before=before)
         if member.result is Builtin.VOID:
             return body
         returned = self._declaration(member.result)
@@ -150,6 +158,16 @@ class _BodyWriter:
         new = between(f"{target} = ", self._conversions.new_handle(returned))
         after = (new, f"{handle}._core = {core}", f"return {handle}")
         return replace(body, call=assign(core, body.call), after=after)
+
+    def _core_attribute(self) -> str | None:
+        decorator = self._member.decorator("pythonCalls")
+        if decorator is None:
+            return None
+        name = str(decorator.arguments[0])
+        if not (self._member.receiver and name.isidentifier()) or keyword.iskeyword(name):
+            cause = "`@pythonCalls` needs a method, and the name of an attribute"
+            raise SpecError(decorator.span, cause, 'write one such as `@pythonCalls("run")`')
+        return name
 
     def _declaration(self, type: Type) -> model.Declaration | None:
         return self._plan.spec.lookup(type) if isinstance(type, Declared) else None
@@ -179,7 +197,10 @@ class _BodyWriter:
             action = assign(name, self._conversions.take(type, name, where))
         else:
             return self._conversions.take(slot.type, name, where)
-        self._guards.append(Guard(_condition(name, tests, optional=optional), action))
+        # The default of a hot member is let through by identity, which is quicker still.
+        is_hot = self._member.decorator("pythonCalls") and isinstance(type, types.Integer)
+        exempt = "None" if optional else "_ZERO" if is_hot and slot.default == 0 else None
+        self._guards.append(Guard(_condition(name, tests, exempt), action))
         if not isinstance(declaration, model.Handle):
             return name
         return f"None if {name} is None else {name}._core" if optional else f"{name}._core"
@@ -197,9 +218,9 @@ class _BodyWriter:
                 yield Guard(f"except {caught} as {error}", action)
 
 
-def _condition(name: str, tests: list[str], *, optional: bool) -> Code:
-    if not optional:
+def _condition(name: str, tests: list[str], exempt: str | None) -> Code:
+    if exempt is None:
         return Chain("or", tuple(tests), "if ")
     if len(tests) == 1:
-        return Chain("and", (f"{name} is not None", *tests), "if ")
-    return Chain("or", tuple(tests), f"if {name} is not None and ", parenthesised=True)
+        return Chain("and", (f"{name} is not {exempt}", *tests), "if ")
+    return Chain("or", tuple(tests), f"if {name} is not {exempt} and ", parenthesised=True)

@@ -101,7 +101,7 @@ class Plan:
         self._interfaces = {
             member.span: each for each in spec.all(Interface) for member in each.members
         }
-        calls = (each.result for each in members if "__call__" in each.arguments_of("python"))
+        calls = (each.result for each in members if each.decorator("pythonCalls"))
         self._hot = {result.name for result in calls if isinstance(result, Declared)}
         self.exports = list(self._exports())
 
@@ -131,7 +131,7 @@ class Plan:
         return self._interfaces[member.span]
 
     def is_hot(self, handle: Handle) -> bool:
-        """Whether a `__call__` returns it. Then it has no `__init__`, and is cheapest to make."""
+        """Whether a `@pythonCalls` member returns it. Then it has no `__init__`, to be cheap."""
         return handle.name in self._hot
 
     def _exports(self) -> Iterator[Export]:

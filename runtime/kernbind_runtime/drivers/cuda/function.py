@@ -7,7 +7,15 @@ from cuda.bindings import driver as cu
 from kernbind_contract import KernelResources
 from kernbind_runtime.drivers.cuda.context import Context
 from kernbind_runtime.drivers.cuda.status import failure, wrapped
-from kernbind_runtime.drivers.protocol import Launch
+from kernbind_runtime.drivers.protocol import InlineLaunch
+
+# `Context.queue`, unrolled for the usual case.
+_INLINE_LAUNCH = """\
+if get_current() == is_primary:
+    status = launch_kernel(function, gx, gy, gz, bx, by, bz, shared, on, block.address, 0)[0]
+    if status: raise failure(launch_kernel, status)
+else:
+    launch(gx, gy, gz, bx, by, bz, shared, int(on), block.address)"""
 
 
 class CudaFunction:
@@ -21,7 +29,22 @@ class CudaFunction:
             local_bytes=self._attribute("LOCAL_SIZE_BYTES"),
             spill_bytes=0,
         )
-        self.launch = _bind_launch(context, handle)
+
+    def launch(self, *arguments: int) -> None:
+        *shape, stream, values = arguments
+        self._context.queue(cu.cuLaunchKernel, self._handle, *shape, wrapped(stream), values, 0)
+
+    @property
+    def inline_launch(self) -> InlineLaunch:
+        scope = {
+            "get_current": cu.cuCtxGetCurrent,
+            "is_primary": (cu.CUresult.CUDA_SUCCESS, self._context.handle),
+            "launch_kernel": cu.cuLaunchKernel,
+            "function": self._handle,
+            "failure": failure,
+            "launch": self.launch,
+        }
+        return InlineLaunch(_INLINE_LAUNCH, scope, wrapped)
 
     def allow_shared(self, nbytes: int) -> None:
         key = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
@@ -34,21 +57,3 @@ class CudaFunction:
     def _attribute(self, name: str) -> int:
         key = getattr(cu.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}")
         return int(self._context.call(cu.cuFuncGetAttribute, key, self._handle))
-
-
-def _bind_launch(context: Context, function: cu.CUfunction) -> Launch:
-    """`Context.queue` unrolled for the usual case, since this is the hot path."""
-    primary, get_current, launch_kernel = context.handle, cu.cuCtxGetCurrent, cu.cuLaunchKernel
-
-    def launch(
-        gx: int, gy: int, gz: int, bx: int, by: int, bz: int, shared: int, stream: int, values: int
-    ) -> None:
-        on = wrapped(stream)
-        if get_current()[1] == primary:
-            status = launch_kernel(function, gx, gy, gz, bx, by, bz, shared, on, values, 0)[0]
-            if status:
-                raise failure(launch_kernel, status)
-        else:
-            context.queue(launch_kernel, function, gx, gy, gz, bx, by, bz, shared, on, values, 0)
-
-    return launch
