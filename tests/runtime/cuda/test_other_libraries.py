@@ -90,6 +90,11 @@ def test_the_interface_is_read_in_full(device, saxpy, x):
         ({"data": (x.address, True)}, "read-only"),
         ({"mask": strided}, "masked"),
         ({"stream": 0}, "stream 0"),
+        ({"stream": -1}, "stream -1"),
+        ({"stream": "default"}, "stream 'default'"),
+        ({"typestr": 4}, "malformed"),
+        ({"shape": (-1,)}, "malformed"),
+        ({"data": (-8, False)}, "malformed"),
         ({"typestr": ">f4"}, ">f4"),
         ({"strides": (4, 4)}, "malformed"),
     ]:
