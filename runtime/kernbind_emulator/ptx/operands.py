@@ -24,12 +24,12 @@ from .syntax import (
 )
 from .vocabulary import SPECIAL_REGISTER
 
-NAME = r"[A-Za-z_$%][\w$]*"
+NAME = r"[A-Za-z_$%][\w$]*+"
 _NAME = re.compile(rf"({NAME})(\.\w+)?")
 _SUM = re.compile(rf"({NAME})\s*(?:\+|(?=-))\s*(.+)", re.DOTALL)
 _ELEMENT = re.compile(rf"({NAME})\s*\[(.+)\]")
 _MASKED = re.compile(r"(0[xX][\da-fA-F]+)\s*\((.*)\)", re.DOTALL)
-_POINTER = re.compile(rf"(?:generic\s*\(\s*)?({NAME})\s*\)?\s*([-+].*)?", re.DOTALL)
+_POINTER = re.compile(rf"(?:generic\s*\(\s*)?({NAME})\s*+\)?\s*+([-+].*)?", re.DOTALL)
 _PUNCTUATION = re.compile(r"[,()\[\]{}]")
 _COMPONENTS = {f".{name}": index for names in ("xyzw", "rgba") for index, name in enumerate(names)}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from math import prod
 
-from ..abi import align_up
+from ..abi import ORIGIN, align_up
 from ..errors import PtxError
 from .expressions import integer
 from .operands import NAME, Scope, registers, split
@@ -26,7 +26,7 @@ from .syntax import (
 )
 from .vocabulary import COMPOUND_OPCODE, OPCODES
 
-_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _STATEMENT = re.compile(
     rf"""\s*+(?:
       (?P<label>{NAME})\s*:(?!:)
@@ -36,7 +36,8 @@ _STATEMENT = re.compile(
     | \.file\s+(?P<file>\d+\s+"[^\n]*")[^\n]*
     | \.(?P<header>version\s+[\d.]+|target\s+\w+(?:\s*,\s*\w+)*|address_size\s+\d+)
     | (?P<ignored>\.section\b[^}}]*\}}|\.pragma\b[^;]*;|@@DWARF[^\n]*|;)
-    | (?:\.(?:visible|weak|extern)\s+)*\.(?P<function>(?:entry|func)\b(?:\.pragma[^;]*;|[^{{;])*)
+    | (?:\.(?:visible|weak|extern)\s+)*
+      \.(?P<function>(?:entry|func)\b(?:\.pragma[^;{{]*+;?|[^{{;])*+)
     | (?P<declaration>\.[^;]*);
     | (?P<unreadable>\S[^\n]*)
     )""",
@@ -51,9 +52,14 @@ _FUNCTION = re.compile(
     rf"(entry|func)\s*(?:\(([^)]*)\))?\s*({NAME})\s*(?:\(([^)]*)\))?(.*)", re.DOTALL
 )
 _QUALIFIERS = re.compile(r"(?:\s*\.(?:align\s+\w+|attribute\s*\([^)]*\)|\w+))+")
-_DECLARATOR = re.compile(rf"({NAME})\s*(?:<(\d+)>)?((?:\s*\[\s*\w*\s*\])*)\s*(?:=(.*))?", re.DOTALL)
+_DECLARATOR = re.compile(
+    rf"({NAME})\s*+(?:<(\d+)>)?((?:\s*+\[\s*+\w*+\s*+\]){{0,32}}+)\s*+(?:=(.*))?", re.DOTALL
+)
+_ESCAPE = re.compile(rb'\\(?:([0-3][0-7]{2})|(["\\]))')
 _SPACES = ("reg", "param", "local", "shared", "global", "const", "tex")
 _OPAQUE_TYPES = dict.fromkeys(("texref", "samplerref", "surfref"), U64)
+_LARGEST_ALIGNMENT = 1 << 21
+_INITIALISED_BYTES = 256 << 20
 _ARENA_BYTES = 2048  # For each call of a function that uses `alloca`; a GPU's whole stack is 1024.
 
 
@@ -123,8 +129,10 @@ class _Parser:
 
     def _file(self, text: str) -> None:
         index, path = text.split(maxsplit=1)
-        escaped = path[1:-1].encode(errors="replace").decode("unicode_escape")
-        self.unit.files[int(index)] = escaped.encode("latin-1").decode(errors="replace")
+        raw = _ESCAPE.sub(
+            lambda found: found[2] or bytes([int(found[1], 8)]), path[1:-1].encode(errors="replace")
+        )
+        self.unit.files[int(index)] = raw.decode(errors="replace")
 
     def _location(self, text: str) -> None:
         place, _, caller = text.partition("inlined_at")
@@ -228,7 +236,10 @@ class _Parser:
         alignment = kind.size * lanes
         own = words[: words.index("ptr")] if "ptr" in words else words  # The rest is the pointee's.
         if "align" in own:
-            alignment = max(alignment, integer(own[own.index("align") + 1]))
+            asked = integer(own[own.index("align") + 1])
+            if asked & asked - 1 or asked > _LARGEST_ALIGNMENT:
+                raise ValueError(f"an alignment is a power of two, up to {_LARGEST_ALIGNMENT}")
+            alignment = max(alignment, asked)
         for declarator in split(text[qualifiers.end() :]):
             match = _DECLARATOR.fullmatch(declarator)
             if not match:
@@ -237,6 +248,8 @@ class _Parser:
             shape = [integer(bound or "0") for bound in re.findall(r"\[\s*(\w*)", bounds)]
             shape += [lanes] * (lanes > 1)
             variable = Variable(name, space, kind, prod(shape) * kind.size, alignment)
+            if not 0 <= variable.size <= ORIGIN:
+                raise ValueError(f"{name} is over {ORIGIN >> 30} GiB")
             if count:
                 scope.register_ranges[name] = int(count), variable
                 continue
@@ -252,6 +265,10 @@ class _Parser:
                 needed = (max(variable.initial, default=-1) + 1) * kind.size
                 if needed > variable.size > 0:
                     raise ValueError(f"{name} has too many initial values")
+                if needed > _INITIALISED_BYTES:
+                    raise ValueError(
+                        f"{name} has initial values past {_INITIALISED_BYTES >> 20} MiB"
+                    )
                 variable.size = variable.size or needed
             yield variable
 

@@ -95,7 +95,7 @@ def parse_resources(log: str) -> dict[str, KernelResources]:
 
 def _figure(report: str, unit: str) -> int:
     # The kernel's own figures come before those of the functions that it calls.
-    found = re.search(rf" (\d+) {unit}", report)
+    found = re.search(rf" (\d{{1,18}}) {unit}", report)
     return int(found[1]) if found else 0
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
-import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kernbind_runtime.compiler import demangler
 from kernbind_runtime.compiler.image import Entry
 
 # What a demangler prints and nobody writes: hidden namespaces, and the suffix of `<4u>`.
@@ -17,24 +16,10 @@ _INTEGER_SUFFIX = re.compile(r"\b(\d+)[ul]+\b")
 _TRAILING_CONST = re.compile(r"^([\w: ]+) const\b")
 
 
-@functools.cache
-def _runtime() -> ctypes.CDLL:
-    library = ctypes.CDLL("libstdc++.so.6")
-    library.__cxa_demangle.restype = ctypes.c_void_p
-    library.free.restype = None
-    return library
-
-
 def demangle(symbol: str) -> str:
     """The declaration that `symbol` stands for; `symbol` itself if it is not mangled."""
-    if not symbol.startswith("_Z"):
-        return symbol
-    address = _runtime().__cxa_demangle(symbol.encode(errors="replace"), None, None, None)
-    if not address:
-        return symbol
-    text = ctypes.string_at(address).decode(errors="replace")
-    _runtime().free(ctypes.c_void_p(address))
-    return _UNWRITTEN.sub("", text)
+    text = demangler.expand(symbol) if symbol.startswith("_Z") else None
+    return symbol if text is None else _UNWRITTEN.sub("", text)
 
 
 def split_signature(text: str) -> tuple[str, tuple[str, ...] | None]:

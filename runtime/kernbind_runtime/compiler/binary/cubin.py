@@ -73,9 +73,12 @@ def _read(data: bytes) -> Cubin:
     segments_at, sections_at, flags, segment_size, segments, section_size, count, names = tables
     if section_size != _SECTION.size or (segments and segment_size != _SEGMENT.size):
         raise ValueError
-    for offset, size in _SEGMENT.iter_unpack(span(data, segments_at, segments * _SEGMENT.size)):
-        span(data, offset, size)
+    loaded = _SEGMENT.iter_unpack(span(data, segments_at, segments * _SEGMENT.size))
     headers = list(_SECTION.iter_unpack(span(data, sections_at, count * _SECTION.size)))
+    # Some sections share their bytes with a twin, but no more than that: each is copied below.
+    stored_bytes = sum(size for _, type, _, size in headers if type not in _UNSTORED)
+    if any(offset + size > len(data) for offset, size in loaded) or stored_bytes > 4 * len(data):
+        raise ValueError
     strings = span(data, *headers[names][2:])
     sections = defaultdict[str, _Section](_Section)
     for name, type, offset, size in headers:

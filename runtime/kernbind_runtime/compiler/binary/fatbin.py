@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from kernbind_runtime.compiler.arch import Arch
 from kernbind_runtime.compiler.binary.cubin import span
 from kernbind_runtime.compiler.fault import SourceFault
+from kernbind_runtime.compiler.limits import BINARY_BYTES, check_size
 
 _MAGIC = b"\x50\xed\x55\xba"
 
@@ -16,7 +17,8 @@ _MEMBER = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _PTX, _CUBIN = 1, 2
 _LZ4, _ZSTD = 0x2000, 0x8000
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
-_LARGEST_MEMBER = 1 << 30
+_BEST_LZ4_RATIO = 255
+_CHUNK = 1 << 20
 _CORRUPT = "the fatbin is truncated or corrupt; build or copy it again"
 
 
@@ -32,21 +34,24 @@ class Member:
     def contents(self) -> bytes:
         if not self.flags & (_LZ4 | _ZSTD):
             return self.stored
-        if self.size > _LARGEST_MEMBER:
-            raise SourceFault(f"the fatbin's {self.arch} code is over 1 GiB, or is corrupt")
+        check_size(f"the fatbin's {self.arch} code", self.size, BINARY_BYTES)
         import lz4.block
         import zstandard
 
+        # The size is only a claim, so no memory is set aside on the strength of it.
+        data = bytearray()
         try:
             if self.flags & _ZSTD:
-                data = zstandard.ZstdDecompressor().stream_reader(self.stored).read(self.size)
-            else:
-                data = lz4.block.decompress(self.stored, uncompressed_size=self.size)
+                reader = zstandard.ZstdDecompressor().stream_reader(self.stored)
+                while len(data) <= self.size and (chunk := reader.read(_CHUNK)):
+                    data += chunk
+            elif self.size <= _BEST_LZ4_RATIO * len(self.stored):
+                data += lz4.block.decompress(self.stored, uncompressed_size=self.size)
         except (zstandard.ZstdError, lz4.block.LZ4BlockError):
             raise SourceFault(_CORRUPT) from None
         if len(data) != self.size:
             raise SourceFault(_CORRUPT)
-        return data
+        return bytes(data)
 
 
 def read_fatbin(data: bytes) -> list[Member]:

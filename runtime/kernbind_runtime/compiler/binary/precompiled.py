@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kernbind_contract import ProgramFormat
+from kernbind_runtime.compiler import limits
 from kernbind_runtime.compiler.arch import Arch
 from kernbind_runtime.compiler.binary.cubin import read_cubin
 from kernbind_runtime.compiler.binary.fatbin import Member, read_fatbin
 from kernbind_runtime.compiler.binary.ptx import read_ptx
-from kernbind_runtime.compiler.image import Image
+from kernbind_runtime.compiler.fault import SourceFault
+from kernbind_runtime.compiler.image import Entry, Image
 from kernbind_runtime.compiler.names import name_entries
 from kernbind_runtime.compiler.source import Source
 
 
 def ptx_image(source: Source, device: Arch) -> Image:
+    limits.check_size("the PTX", len(source.data), limits.BINARY_BYTES)
     # ptxas refuses any byte that is not ASCII, even in a comment.
     code = source.text().decode(errors="replace").encode("ascii", errors="replace")
     ptx = read_ptx(code.decode())
-    entries = name_entries(ptx.entries)
+    entries = _checked(ptx.entries)
     arch = ptx.arch.requirement(device)
     return Image(source.name, entries, code, ptx.text, None, None, arch, ptx.symbols)
 
 
 def cubin_image(source: Source, device: Arch) -> Image:
+    limits.check_size("the cubin", len(source.data), limits.BINARY_BYTES)
     cubin = read_cubin(source.data)
-    entries, ptx = name_entries(cubin.entries), cubin.ptx.text if cubin.ptx else None
+    entries, ptx = _checked(cubin.entries), cubin.ptx.text if cubin.ptx else None
     arch = cubin.arch.requirement(device)
     return Image(source.name, entries, source.data, ptx, source.data, None, arch, cubin.symbols)
 
@@ -59,6 +64,26 @@ def fatbin_image(source: Source, device: Arch) -> Image:
     arch = first.arch if last.arch else None
     code = source.data
     return replace(first, entries=tuple(entries), code=code, ptx=last.ptx, fatbin=code, arch=arch)
+
+
+def _checked(entries: Sequence[Entry]) -> tuple[Entry, ...]:
+    """The entries with their names. Launches are planned from these figures, before any driver."""
+    named = name_entries(entries)
+    for entry in named:
+        types = [parameter.type for parameter in entry.parameters]
+        if any(each.alignment & each.alignment - 1 or not each.size for each in types):
+            raise SourceFault(
+                f"a parameter of {entry.name} has no size, or an alignment that is no power of two"
+            )
+        end = 0
+        for each in types:
+            end += -end % each.alignment + each.size
+        if max([end, *(each.alignment for each in types)]) > limits.PARAMETER_BYTES:
+            raise SourceFault(
+                f"the parameters of {entry.name} are over CUDA's limit of "
+                f"{limits.PARAMETER_BYTES:,} bytes; pass them in a buffer"
+            )
+    return named
 
 
 def _arch(member: Member) -> Arch:

@@ -82,7 +82,8 @@ def read_ptx(text: str, instances: Sequence[str] = ()) -> Ptx:
     heads = sorted(definitions.values(), key=lambda at: (_source_position(at), rank.get(at[1], -1)))
     statements += (f"{each};" for each in code[done:].split(";"))
     symbols, mentions = read_variables(statements)
-    entries = (replace(_entry(at), variables=reachable(at[1], mentions, symbols)) for at in heads)
+    order = {each.symbol: index for index, each in enumerate(symbols)}
+    entries = (replace(_entry(at), variables=reachable(at[1], mentions, order)) for at in heads)
     lines = {at[1]: _source_position(at)[1] for at in heads}
     return Ptx(text, arch._replace(virtual=True), tuple(entries), tuple(symbols), lines)
 

@@ -7,14 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kernbind_runtime.compiler.ctype import Untyped
+from kernbind_runtime.compiler.fault import SourceFault
 from kernbind_runtime.compiler.image import Entry, Symbol
+from kernbind_runtime.compiler.limits import VARIABLE_BYTES
 from kernbind_runtime.compiler.names import variable_name
 
 _NAME = r"[A-Za-z_$%][\w$]*+"
 _WORD = re.compile(rf"(?<![\w.]){_NAME}")
 _VARIABLE = re.compile(
-    r"(?<![\w.])\.(?P<space>global|const)(?P<traits>(?:\s*+(?:\.align\s++\w++|\.attribute\([^)]*+\)"
-    rf"|\.\w++))++)\s++(?P<name>{_NAME})\s*+(?P<lengths>(?:\[\s*\d{{0,12}}\s*\]\s*+)*+)[=;]"
+    r"(?<![\w.])\.(?P<space>global|const)(?P<traits>(?:\s*+(?:\.align\s++\w++|\.attribute\([^)]"
+    rf"{{0,99}}\)|\.\w++)){{1,9}}+)\s++(?P<name>{_NAME})\s*+(?P<lengths>(?:\[\s*\d{{0,12}}\s*\]\s*+)*+)[=;]"
 )
 _FUNCTION = re.compile(rf"\.(?:entry|func)\s*+(?:\([^()]*+\)\s*+)?(?P<name>{_NAME})")
 _TYPE = re.compile(r"\.[busf](8|16|32|64|128)\b")
@@ -25,6 +27,8 @@ _LIBRARIES = ("cuda::", "cub::", "thrust::")
 
 def untyped_symbol(symbol: str, size: int, alignment: int, constant: bool) -> Symbol | None:
     name = variable_name(symbol)
+    if size > VARIABLE_BYTES:
+        raise SourceFault(f"the variable {name} is over {VARIABLE_BYTES >> 30} GiB; use a buffer")
     if not size or _NOT_THE_USERS.match(symbol) or name.startswith(_LIBRARIES):
         return None
     return Symbol(name, symbol, Untyped(f".b8[{size}]", size, alignment, None), constant)
@@ -45,9 +49,10 @@ def read_variables(statements: Iterable[str]) -> tuple[list[Symbol], Mapping[str
 
 
 def reachable(
-    start: str, mentions: Mapping[str, set[str]], symbols: list[Symbol]
+    start: str, mentions: Mapping[str, set[str]], order: Mapping[str, int]
 ) -> tuple[str, ...]:
-    if not symbols:
+    """`order` numbers the symbols of the variables."""
+    if not order:
         return ()
     seen, pending = {start}, [start]
     while pending:
@@ -55,7 +60,9 @@ def reachable(
         seen |= fresh
         pending += fresh
     # A call through a pointer may land in any function.
-    return tuple(each.symbol for each in symbols if each.symbol in seen or "*" in seen)
+    return tuple(
+        order if "*" in seen else sorted(filter(order.__contains__, seen), key=order.__getitem__)
+    )
 
 
 def restricted(entries: Iterable[Entry], symbols: Sequence[Symbol]) -> tuple[Entry, ...]:
@@ -78,7 +85,7 @@ def _symbol(found: re.Match[str]) -> Symbol | None:
     lanes = re.search(r"\.v([248])\b", found["traits"])
     size = width = int(type[1]) // 8 * (int(lanes[1]) if lanes else 1)
     for length in re.findall(r"\[\s*(\d*)", found["lengths"]):
-        size *= int(length or 0)
+        size = min(size * int(length or 0), VARIABLE_BYTES + 1)
     aligned = re.search(r"\.align\s+(\d{1,9})\b", found["traits"])
-    alignment = int(aligned[1]) if aligned else width
+    alignment = max(int(aligned[1]), 1) if aligned else width
     return untyped_symbol(found["name"], size, alignment, found["space"] == "const")

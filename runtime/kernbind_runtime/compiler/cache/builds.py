@@ -13,9 +13,10 @@ from kernbind_runtime.compiler.image import Build
 
 
 def cached(key: str, build: Callable[[], Build]) -> Build:
-    match codec.decode(store.read(key) or b""):
-        case (Build() as found, tuple() as then) if then == stamps(path for path, _, _ in then):
-            return replace(found, cached=True)
+    with contextlib.suppress(TypeError, ValueError):  # Stamps of another shape.
+        match codec.decode(store.read(key) or b""):
+            case (Build() as found, tuple() as then) if then == stamps(path for path, _, _ in then):
+                return replace(found, cached=True)
     now = stamps(nvrtc.files())
     built = build()
     if built.image:

@@ -64,5 +64,5 @@ def decode(data: bytes) -> object:
                     node = _RECORDS[name](*(values[index] for index in parts))
             values.append(node)
         return values[-1]
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, RecursionError, TypeError, ValueError):
         return None

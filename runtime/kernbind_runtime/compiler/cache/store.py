@@ -46,7 +46,8 @@ def read(key: str) -> bytes | None:
     except OSError:
         return None
     try:
-        if not _is_private(os.fstat(descriptor)):
+        status = os.fstat(descriptor)
+        if not _is_private(status) or status.st_size > LIMIT_BYTES:
             return None
         with os.fdopen(descriptor, "rb", closefd=False) as file:
             checksum, data = file.read(_CHECKSUM_BYTES), file.read()

@@ -14,19 +14,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from kernbind_runtime.compiler import lexical
+from kernbind_runtime.compiler import lexical, limits
 from kernbind_runtime.compiler.fault import SourceFault
 from kernbind_runtime.compiler.includes import known
 from kernbind_runtime.compiler.options import Options
 from kernbind_runtime.compiler.source import Source, normalised
 
-_MOST_HEADERS = 10_000
-
 _DIRECTIVE = re.compile(
     rf"{lexical.COMMENT}|{lexical.STRING}|(?P<directive>{lexical.DIRECTIVE})", re.DOTALL
 )
 _GAP = r"(?:[ \t]|\\\n|/\*[^\n]*?\*/)*+"
-_NAME = r'("[^"\n]+"|<[^>\n]+>)'
+_NAME = r'("[^"\n]++"|<[^<>\n]++>)'
 _INCLUDE = re.compile(rf"#{_GAP}include\b{_GAP}{_NAME}?")
 _HAS_INCLUDE = re.compile(rf"__has_include{_GAP}\({_GAP}{_NAME}")
 _FILE_NAME = re.compile(r"(?<![\w./+-])[\w./+-]+\.(?:h|hh|hpp|hxx|cuh|cu|inc|inl|def)\b")
@@ -76,6 +74,7 @@ class Bundle:
 
 
 def gather(source: Source, options: Options) -> Bundle:
+    limits.check_size("the source", len(source.data), limits.SOURCE_BYTES)
     return _Gatherer(source, options).run()
 
 
@@ -163,12 +162,14 @@ class _Gatherer:
         if identity not in self._seen:
             tidy = os.path.normpath(path)
             name = tidy if Path(tidy).resolve() == identity else str(path)
-            self._add(identity, File(name, _header_text(path.read_bytes), place, Path(name)))
+            self._add(identity, File(name, _header_text(lambda: _read(path)), place, Path(name)))
         return self._seen[identity]
 
     def _add(self, identity: str | Path, file: File) -> None:
-        if len(self._files) > _MOST_HEADERS:
-            raise SourceFault(f"it includes over {_MOST_HEADERS} headers; narrow include_dirs")
+        if len(self._files) > limits.MOST_HEADERS:
+            raise SourceFault(
+                f"it includes over {limits.MOST_HEADERS} headers; narrow include_dirs"
+            )
         self._seen[identity] = file
         self._files.append(file)
 
@@ -187,6 +188,11 @@ def _is_foreign(name: str, folder: Path) -> bool:
     if known.is_system(name):
         return holds("stdio.h", "iostream", "sys/types.h", "stdarg.h")
     return known.is_toolkit(name) and (folder.name == "cccl" or holds("cuda_runtime_api.h"))
+
+
+def _read(path: Path) -> bytes:
+    limits.check_size("the header", path.stat().st_size, limits.SOURCE_BYTES)
+    return path.read_bytes()
 
 
 def _header_text(read: Callable[[], bytes]) -> str:

@@ -104,8 +104,8 @@ class _Splitter:
         after = self._after(at + 1) if is_call else at + 1
         if after > len(self._tokens):
             return None
-        expansion = self._macros.expand([name, *filter(is_name, words[at:after])])
-        if is_known and words[after] != ";" and not expansion & _STRUCTURE:
+        names = [name, *filter(is_name, words[at:after])]
+        if is_known and words[after] != ";" and not self._macros.may_give(names, _STRUCTURE):
             return None
         if words[after] == "{":
             return None
@@ -115,10 +115,9 @@ class _Splitter:
 
     def _declaration(self, found: Declaration, at: int, end: int, depth: int) -> int:
         words = self._words
-        name, is_settled = "", False
+        name, is_settled, is_class, is_alias = "", False, False, False
         while at < end:
             word, before = words[at], words[at - 1]
-            is_class = not CLASS_KEYS.isdisjoint(found.head)
             if word == "<" and (before == "template" or is_name(before)):
                 found.is_template |= before == "template" and words[at + 1] != ">"
                 at = self._after_angles(at, end)
@@ -129,7 +128,7 @@ class _Splitter:
             elif word == "(" and words[at + 1] in ("*", "&"):  # A pointer to a function or array.
                 found.names += filter(is_name, words[at : self._after(at)])
                 name, is_settled, at = "", True, self._after(at)
-            elif word == "(" and name and not is_settled and self._has_parameters(found, at, name):
+            elif word == "(" and not (is_settled or is_alias) and self._has_parameters(at, name):
                 found.names = [name]
                 return self._function(found, at, end)
             elif word in ("(", "["):
@@ -144,7 +143,7 @@ class _Splitter:
                 is_settled, at = True, self._after(at)
             elif word in (";", ",", "=", ":"):
                 found.names += [name] if name else []
-                if is_class or not _ALIASES.isdisjoint(found.head):
+                if is_class or is_alias:
                     found.kind = Kind.TYPE
                 if word == ";":
                     return at + 1
@@ -157,6 +156,10 @@ class _Splitter:
             else:
                 if not is_settled:
                     found.head.append(word)
+                    is_class, is_alias = (
+                        is_class or word in CLASS_KEYS,
+                        is_alias or word in _ALIASES,
+                    )
                 if is_name(word) and word != "final" and not _ATTRIBUTE.fullmatch(word):
                     found.owner = (
                         name if before == "::" or words[at - 2 : at] == ["::", "~"] else ""
@@ -166,10 +169,10 @@ class _Splitter:
         found.kind = Kind.BROKEN
         return end
 
-    def _has_parameters(self, found: Declaration, at: int, name: str) -> bool:
+    def _has_parameters(self, at: int, name: str) -> bool:
         """Whether the bracket at `at` follows a function's name, not an attribute or a macro."""
         before, following = self._words[at - 1], self._words[self._after(at)]
-        if before not in (name, ">", ")") or not _ALIASES.isdisjoint(found.head):
+        if not name or before not in (name, ">", ")"):
             return False
         if before == name and (name in self._macros.callable or _LOOKS_LIKE_MACRO.fullmatch(name)):
             return following in (";", ":", "const")

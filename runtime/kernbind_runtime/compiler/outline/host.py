@@ -7,6 +7,7 @@ either side, so one goes only when the compiler rejects it and no kernel can rea
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +24,7 @@ from kernbind_runtime.compiler.outline.unevaluated import evaluated, in_decltype
 _SPACES = frozenset({"__global__", "__device__", "__constant__", "__shared__", "__managed__"})
 # The headers that define these macros are not the user's, and so are not read.
 _LIBRARY_SPACE = re.compile(r"[A-Z0-9_]*(?:HOST_?DEVICE|_DEVICE|_API|QUALIFIERS)_*(?:INLINE)?")
+_KERNEL, _LAUNCH = frozenset({"__global__"}), frozenset({"<<<"})
 _COMPILE_TIME = frozenset({"constexpr", "consteval"})
 _THREAD_NAMES = frozenset({"threadIdx", "blockIdx", "__syncthreads"})
 _HOST_NAMES = frozenset(
@@ -56,7 +58,7 @@ class HostCode:
         launchers = self._gone() - self._device_templates
         for file in outlines.files.values():
             for _, _, body in definitions(file.tokens):
-                if "__global__" in outlines.macros.expand(token.text for token in body):
+                if outlines.macros.may_give((token.text for token in body), _KERNEL):
                     self._set_aside_launchers(file, body, launchers)
 
     def __bool__(self) -> bool:
@@ -153,10 +155,11 @@ class HostCode:
     def _set_aside_launchers(self, file: Outline, body: list[Token], names: set[str]) -> None:
         """One macro often defines or instantiates a kernel, and its launcher too."""
         for each in split(body, self._outlines.macros):
-            words = {token.text for token in body if each.start <= token.start < each.end}
+            tokens = body[bisect_left(body, (each.start,)) : bisect_left(body, (each.end,))]
             is_function = each.kind is Kind.FUNCTION and not self._is_marked(each)
             is_instance = "template" in each.head and not names.isdisjoint(each.names)
-            if is_function and (is_instance or "<<<" in self._outlines.macros.expand(words)):
+            launches = self._outlines.macros.may_give((token.text for token in tokens), _LAUNCH)
+            if is_function and (is_instance or launches):
                 self._aside[each] = file
 
     def _is_marked(self, declaration: Declaration) -> bool:

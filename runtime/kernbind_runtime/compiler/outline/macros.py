@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from kernbind_runtime.compiler.outline.tokens import Token, Tokens, pair_brackets
 
@@ -26,6 +26,7 @@ class Macros:
         self.callable: set[str] = set()
         self._bodies = defaultdict[str, set[str]](set)
         self._unbalanced: dict[str, list[Token]] = {}
+        self._sources: dict[frozenset[str], set[str]] = {}
         for tokens in files:
             for name, parameters, body in definitions(tokens):
                 own = {token.text for token in parameters or () if token.text != ","}
@@ -60,12 +61,26 @@ class Macros:
                 result.append(token)
         return result
 
+    def may_give(self, words: Iterable[str], wanted: frozenset[str]) -> bool:
+        """Whether `expand(words)` has any of these, at a cost that long chains do not raise."""
+        if wanted not in self._sources:
+            users = defaultdict[str, set[str]](set)
+            for name, body in self._bodies.items():
+                for word in body:
+                    users[word].add(name)
+            self._sources[wanted] = _closure(wanted, users)
+        return not self._sources[wanted].isdisjoint(words)
+
     def expand(self, words: Iterable[str]) -> set[str]:
         """These words, and all that they may expand to."""
-        found = set(words)
-        pending = [word for word in found if word in self._bodies]
-        while pending:
-            fresh = self._bodies[pending.pop()] - found
-            found |= fresh
-            pending += (word for word in fresh if word in self._bodies)
-        return found
+        return _closure(words, self._bodies)
+
+
+def _closure(words: Iterable[str], links: Mapping[str, set[str]]) -> set[str]:
+    found = set(words)
+    pending = [word for word in found if word in links]
+    while pending:
+        fresh = links[pending.pop()] - found
+        found |= fresh
+        pending += (word for word in fresh if word in links)
+    return found

@@ -14,10 +14,11 @@ _OPERATORS = frozenset({"sizeof", "decltype"})
 def in_decltype(file: Outline) -> Iterator[str]:
     """Traits declare functions that are never called, only to ask for their types."""
     if "decltype" in file.text:
-        tokens = file.tokens.structure
-        for opener, closer in pair_brackets(tokens).items():
-            if tokens[opener - 1].text == "decltype":
-                yield from (token.text for token in tokens[opener:closer])
+        tokens, done = file.tokens.structure, 0
+        for opener, closer in sorted(pair_brackets(tokens).items()):
+            if tokens[opener - 1].text == "decltype" and closer > done:
+                yield from (token.text for token in tokens[max(opener, done) : closer])
+                done = closer
 
 
 def evaluated(files: Sequence[Tokens]) -> set[str]:

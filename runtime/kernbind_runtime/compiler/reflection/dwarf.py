@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -54,7 +55,7 @@ class At(IntEnum):
 _FIXED_WIDTHS = {0x01: 8, 0x05: 2, 0x06: 4, 0x07: 8, 0x0B: 1, 0x0C: 1, 0x10: 4, 0x13: 4, 0x19: 0}
 _BLOCK_LENGTH_WIDTHS = {0x0A: 1, 0x03: 2, 0x04: 4}
 _STRING, _SIGNED, _UNSIGNED = 0x08, 0x0D, 0x0F
-_PLUS_UCONST = b"\x23"
+_PLUS_UCONST = re.compile(rb"\x23[\x80-\xff]{0,9}[\x00-\x7f]")
 _UNIT_HEADER_BYTES = 11
 _WIDE_DIRECTIVE = re.compile(r"\.b(16|32|64)[ \t]+(\S+)")
 
@@ -81,7 +82,7 @@ class Die:
         location = self.values.get(At.MEMBER_LOCATION, 0)
         if isinstance(location, int):
             return location
-        return _leb128(location, 1)[0] if location.startswith(_PLUS_UCONST) else None
+        return _leb128(location, 1)[0] if _PLUS_UCONST.fullmatch(location) else None
 
     def parameters(self) -> list[Die]:
         return [child for child in self.children if child.tag == Tag.PARAMETER]
@@ -153,7 +154,19 @@ def _read_unit(data: bytes, abbreviations: dict[int, _Abbreviation]) -> list[Die
     for die in dies.values():
         if At.TYPE in die.values:
             die.type = dies[die.number(At.TYPE)]
+    _refuse_cycles(dies.values())
     return list(dies.values())
+
+
+def _refuse_cycles(dies: Iterable[Die]) -> None:
+    """A type may lead back to itself only by way of a member."""
+    reached_from: dict[Die, Die] = {}
+    for start in dies:
+        die: Die | None = start
+        while die is not None and die not in reached_from:
+            reached_from[die], die = start, die.type
+        if die is not None and reached_from[die] is start:
+            raise ValueError
 
 
 def _read_value(data: bytes, at: int, form: int) -> tuple[int | bytes, int]:

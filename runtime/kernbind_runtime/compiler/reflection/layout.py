@@ -17,6 +17,7 @@ from kernbind_runtime.compiler.ctype import (
     Struct,
     View,
 )
+from kernbind_runtime.compiler.limits import TYPE_BYTES, TYPE_DIMENSIONS
 from kernbind_runtime.compiler.names import unique
 from kernbind_runtime.compiler.reflection.dwarf import At, Die, DwarfError, Tag
 from kernbind_runtime.compiler.reflection.spelling import (
@@ -29,8 +30,13 @@ from kernbind_runtime.compiler.reflection.spelling import (
 
 RECORDS = (Tag.STRUCT, Tag.CLASS, Tag.UNION)
 
-# DW_ATE encodings, by the start of NumPy's name for them.
-_KINDS = {2: "bool", 4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint", 0x10: "uint"}
+_WIDTHS = (1, 2, 4, 8)
+# NumPy's names, by DW_ATE encoding and size.
+_ELEMENTS = {(2, 1): "bool"} | {
+    (encoding, size): f"{kind}{8 * size}"
+    for encoding, kind in {4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint", 16: "uint"}.items()
+    for size in _WIDTHS[kind == "float" :]
+}
 # Types that stand for a number, by name and size. Each is aligned to its size.
 _NUMBERS = {
     ("__half", 2): "float16",
@@ -112,12 +118,14 @@ class Layouts:
             type = self._enum(die, name, size)
         elif die.tag in RECORDS:
             type = self._record(die, name, size, hops)
-        elif die.tag == Tag.BASE_TYPE and die.number(At.ENCODING) in _KINDS and 0 < size <= 8:
-            kind = _KINDS[die.number(At.ENCODING)]
-            element = kind if kind == "bool" else f"{kind}{8 * size}"
+        elif die.tag == Tag.BASE_TYPE and (
+            element := _ELEMENTS.get((die.number(At.ENCODING), size))
+        ):
             type = Scalar(name, size, size, element, plain_char=name == "char")
         else:
             type = Opaque(name, size, max(size, 1))
+        if not _is_describable(type):
+            return Opaque(name, type.size, type.alignment)
         number = _NUMBERS.get((die.text(), type.size))
         return Scalar(name, type.size, type.size, number) if number else type
 
@@ -130,7 +138,7 @@ class Layouts:
         return type
 
     def _enum(self, die: Die, name: str, size: int) -> CType:
-        if not 0 < size <= 8:
+        if size not in _WIDTHS:
             return Opaque(name, size, max(size, 1))
         values = {bare_name(child): child.number(At.CONST_VALUE) for child in die.children}
         bits = 8 * size
@@ -193,6 +201,20 @@ class Layouts:
             from_top = (member.number(At.BIT_OFFSET) + 128) % 256 - 128
             lowest = 8 * (offset + member.number(At.BYTE_SIZE)) - from_top - width
         return [Field(name, type, lowest // 8, (lowest % 8, width))]
+
+
+def _is_describable(type: CType) -> bool:
+    """Whether a NumPy dtype can have its layout."""
+    if isinstance(type, Struct):
+        ends = (field.offset + (0 if field.bits else field.type.size) for field in type.fields)
+        return max(ends, default=0) <= type.size <= TYPE_BYTES
+    for _ in range(TYPE_DIMENSIONS + 1):
+        if not isinstance(type, Array):
+            return True
+        if not 0 <= type.length <= TYPE_BYTES or type.size > TYPE_BYTES:
+            break
+        type = type.element
+    return False
 
 
 def _is_view(fields: tuple[Field, ...]) -> bool:

@@ -52,7 +52,7 @@ __global__ void __kb_probe(_T* __p, char (*)[alignof(_T)][__kb_sign<_T>::__lengt
 }
 """
 _PROBE = "__kb_probe"
-_REFUSED = re.compile(r"^__nv_name_map\(\d+\): error.*\n(?:.+\n)*?  #pragma \w+ (.*)", re.M)
+_REFUSED = re.compile(r"^__nv_name_map\(\d+\): error.*\n(?: .*\n)*?  #pragma \w+ (.*)", re.M)
 
 
 def expressions(kernels: Mapping[str, Die], layouts: Layouts) -> list[str]:
@@ -114,8 +114,8 @@ def answers(functions: Mapping[str, Die]) -> dict[Die, Facts]:
     for function in functions.values():
         if function.text().startswith(_PROBE):
             pointers = [unqualified(parameter.type) for parameter in function.parameters()]
-            subject, answer = (unqualified(each and each.type) for each in pointers)
-            if subject and answer:
-                alignment, sign = lengths(answer)
-                facts[subject] = Facts(alignment, signed=sign == 2)
+            match [unqualified(each and each.type) for each in pointers]:
+                case [Die() as subject, Die() as answer] if len(answer.children) == 2:
+                    alignment, sign = lengths(answer)
+                    facts[subject] = Facts(max(alignment, 1), signed=sign == 2)
     return facts

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import itertools
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -36,6 +37,14 @@ def _unoptimised(image: Image) -> str | None:
     arch = (recipe.options.arch or card.ARCH).replace("sm_", "compute_")  # Only PTX is wanted.
     rebuilt = build(recipe.source, replace(recipe.options, debug=True, arch=arch), card.ARCH).image
     return rebuilt.ptx if rebuilt else None
+
+
+def _disagreement(name: str) -> UnsupportedError:
+    """A fatbin is described by its cubin, which need not come from the same code as its PTX."""
+    return UnsupportedError(
+        f"The emulator runs PTX, and this program's PTX lacks {name} or declares it otherwise.\n"
+        "  Load its source, or build the binary again."
+    )
 
 
 class _Graph:
@@ -142,6 +151,13 @@ class EmulatorDriver:
             raise ImageRejected(
                 f"ptxas application ptx input, line {error.line}; error : {error.message}"
             ) from None
+        except MemoryError as error:
+            raise OutOfMemoryError(f"The variables of {image.name} do not fit: {error}.") from None
+        for each in image.symbols:
+            with suppress(KeyError):
+                if module.variable(each.symbol)[1] == each.type.size:
+                    continue
+            raise _disagreement(each.name)
         handle = next(self._handles)
         self._modules[handle] = module
         return handle
@@ -152,7 +168,12 @@ class EmulatorDriver:
     def function(self, module: int, entry: Entry) -> EmulatedFunction:
         names = [parameter.name for parameter in entry.parameters]
         moves_bytes = entry.name.startswith("kernbind_copy::")  # A memcpy may read anything.
-        kernel = self._modules[module].kernel(entry.symbol, entry.name, names, moves_bytes)
+        try:
+            kernel = self._modules[module].kernel(entry.symbol, entry.name, names, moves_bytes)
+        except KeyError:
+            raise _disagreement(entry.name) from None
+        if kernel.parameter_sizes != tuple(each.type.size for each in entry.parameters):
+            raise _disagreement(entry.name)
         return EmulatedFunction(kernel, entry, self._submit)
 
     def variable(self, module: int, symbol: str) -> int:

@@ -1,0 +1,43 @@
+"""Takes a source through all that reads it before, between and after NVRTC's compiles."""
+
+from contextlib import suppress
+
+from kernbind_contract import ProgramDiagnostic, ProgramFormat, Severity, SourceLocation
+from kernbind_runtime.compiler.fault import SourceFault
+from kernbind_runtime.compiler.image import Entry
+from kernbind_runtime.compiler.includes.gather import gather
+from kernbind_runtime.compiler.includes.recipe import recipe_of
+from kernbind_runtime.compiler.options import check
+from kernbind_runtime.compiler.outline.describe import Describer
+from kernbind_runtime.compiler.source import Source
+from kernbind_runtime.compiler.unit import Unit
+
+_MESSAGES = (
+    'identifier "main" is undefined',
+    'identifier "cudaMalloc" is undefined',
+    "dynamic initialization is not supported",
+    'bad\n  detected during instantiation of "main" at line 9',
+)
+
+
+def scan(text):
+    source = Source(ProgramFormat.CUDA, "k.cu", text.encode(errors="surrogateescape"))
+    options, lines = check(None), text.count("\n") + 1
+    errors = [
+        ProgramDiagnostic(Severity.ERROR, message, SourceLocation("k.cu", 1 + place % lines))
+        for place, message in zip(range(len(text), 2**63, 17), _MESSAGES, strict=False)
+    ]
+    with suppress(SourceFault):
+        bundle = gather(source, options)
+        recipe_of(bundle, options)
+        unit = Unit(bundle, options)
+        unit.adjust(errors)
+        unit.gamble(errors)
+        unit.explain(errors)
+        # Diagnostics are true only if every line is where it was.
+        assert unit.input().source.count(b"\n") == source.text().count(b"\n") + 1
+        describer = Describer(unit.outlines)
+        for template in describer.templates()[:3]:
+            describer.example(template)
+        for name in [name for _, each in unit.outlines.walk() for name in each.names][:20]:
+            describer.entry(Entry(name, name, (), None, None, None), 1)
