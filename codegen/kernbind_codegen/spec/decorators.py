@@ -35,6 +35,7 @@ _RULES = {
     "misuse": _Rule("@misuse", ("an enum's member",)),
     "stale": _Rule("@stale", ("an enum's member",)),
     "blocking": _Rule("@blocking", ("a member",)),
+    "unsafe": _Rule("@unsafe", ("a member",)),
     "borrowed": _Rule("@borrowed", ("a parameter",)),
     "acceptsValue": _Rule("@acceptsValue", ("a handle",)),
     "threadBound": _Rule("@threadBound", ("a handle",)),
