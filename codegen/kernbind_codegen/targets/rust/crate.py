@@ -1,0 +1,102 @@
+"""The crate's files."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from jinja2 import Environment
+
+from ...abi import Abi, shapes
+from ...abi.facts import facts
+from ...output import Tree, banner
+from ...templating import environment
+from . import calls, naming, records, text
+from .layout import lay_out
+from .literals import constants
+from .naming import type_name
+from .spelling import ELEMENT_TYPES
+
+FILTERS = {"code": lay_out, "doc": text.doc}
+
+_SUPPORT = ("array", "element", "error", "number", "value")
+_FROM_STD = {
+    "BTreeMap": "collections::BTreeMap",
+    "fmt": "fmt",
+    "PhantomData": "marker::PhantomData",
+    "Path": "path::Path",
+    "PathBuf": "path::PathBuf",
+}
+_FROM_CRATE = naming.words("ffi Element ElementType Elements HostArray Result Value")
+# Comments, strings, and the names that follow a path or start a field or a variant.
+_NOT_IN_SCOPE = re.compile(r'///.*|"(?:\\.|[^"\\])*"|(?:::|\.)\w+|\b\w+:(?!:)')
+
+
+def crate(abi: Abi) -> Tree:
+    calls.refuse_escapes(abi)
+    types = [*abi.enums, *(each.node for each in (*abi.handles, *abi.unions))]
+    naming.refuse_collisions(
+        [
+            *((type_name(each.name), each.span) for each in types),
+            *((type_name(name), each.node.span) for name, each in abi.structs.items()),
+        ]
+    )
+    templates = environment(__name__.rpartition(".")[0], FILTERS)
+    modules = _modules(abi, templates)
+    context = {
+        "abi": abi,
+        "crate": naming.crate_name(abi.prefix),
+        "element_types": ELEMENT_TYPES,
+        "errors": {f"{each.tag:#010x}": type_name(each.name) for each in abi.errors},
+        "kinded": next(
+            filter(None, (records.Record(abi, each).kinds for each in abi.errors)), None
+        ),
+        "facts": facts(abi),
+        "modules": sorted([*_SUPPORT, *modules]),
+        "shapes": shapes,
+    }
+    files = {
+        name.removesuffix(".jinja"): templates.get_template(name).render(context)
+        for name in templates.list_templates()
+        if name.endswith((".rs.jinja", ".toml.jinja"))
+    }
+    files |= {f"src/{name}.rs": content for name, content in modules.items()}
+    first_line = banner(Path(abi.spec.source.file).name)
+    return {
+        PurePosixPath(name): f"{'//' if name.endswith('.rs') else '#'} {first_line}\n\n{content}"
+        for name, content in files.items()
+    }
+
+
+def _modules(abi: Abi, templates: Environment) -> dict[str, str]:
+    """Those that come from the spec. One with nothing to declare is left out."""
+    structs = [records.Record(abi, each).item(each.node.doc) for each in abi.records + abi.errors]
+    contents = {
+        "constants": {"constants": constants(abi)},
+        "enums": {"items": list(map(records.enum, abi.enums))},
+        "functions": {"functions": calls.functions(abi)},
+        "handles": {"items": [calls.handle(abi, each) for each in abi.handles]},
+        "options": {"items": list(calls.options(abi))},
+        "records": {"items": [*structs, *(records.union(abi, each) for each in abi.unions)]},
+    }
+    template = templates.get_template("module.jinja")
+    bodies = {
+        name: template.render({"constants": [], "items": [], "functions": []}, **content)
+        for name, content in contents.items()
+    }
+    return {
+        name: (_imports(abi, name, body) + body).lstrip() for name, body in bodies.items() if body
+    }
+
+
+def _imports(abi: Abi, module: str, body: str) -> str:
+    if module == "enums":
+        return ""
+    used = set(re.findall(r"\w+", _NOT_IN_SCOPE.sub(" ", body)))
+    used -= {"ffi", "fmt"} - set(re.findall(r"(\w+)::", body))
+    names = [*(each.name for each in abi.spec.declarations), *abi.structs]
+    foreign = {
+        *_FROM_CRATE,
+        *map(type_name, names),
+        *(naming.constant_name(each.name) for each in abi.constants),
+    } - set(re.findall(r"(?m)^pub\S* (?:struct|enum|const) (\w+)", body))
+    from_std = "".join(f"use std::{path};\n" for name, path in _FROM_STD.items() if name in used)
+    return "\n".join(filter(None, [from_std, "use crate::*;\n" * bool(used & foreign)]))

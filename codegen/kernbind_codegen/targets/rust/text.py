@@ -1,0 +1,39 @@
+"""Users' text in Rust, where it must stay text."""
+
+import re
+
+# Markdown reads a line that starts in any other way as code, a list, a quote or HTML.
+_PROSE = re.compile(r"""[^\W\d_]|["'(]|`(?!``)|\[`|\d+[^\d.)]|# \w""")
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+def doc(text: str, indent: str = "", marker: str = "///") -> str:
+    """A documentation comment and its newline. What is not prose is fenced, so it is no doctest."""
+    printable = "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+    trimmed = "\n".join(line.rstrip() for line in printable.split("\n")).strip("\n")
+    paragraphs = map(_paragraph, re.split(r"\n\n+", trimmed)) if trimmed else ()
+    lines = "\n\n".join(paragraphs).splitlines()
+    return "".join(f"{indent}{marker} {line}".rstrip() + "\n" for line in lines)
+
+
+def _paragraph(text: str) -> str:
+    if all(map(_PROSE.match, text.split("\n"))):
+        return text
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def string(text: str) -> str:
+    return f'"{"".join(map(_escaped, text))}"'
+
+
+def long_string(text: str) -> str:
+    """A literal that keeps its lines, and is raw where it can be."""
+    if not all(char.isprintable() or char in "\n\t" for char in text):
+        return '"' + "\n".join(string(line)[1:-1] for line in text.split("\n")) + '"'
+    hashes = "#" * max(map(len, re.findall('"#*', text)), default=0)
+    return f'r{hashes}"{text}"{hashes}' if len(hashes) < 256 else string(text)
+
+
+def _escaped(char: str) -> str:
+    return _ESCAPES.get(char) or (char if char.isprintable() else f"\\u{{{ord(char):x}}}")
