@@ -98,8 +98,12 @@ def _check_collisions(plan: Plan) -> None:
         _distinct((naming.snake_case(each.name), each) for each in interface.members)
     for enum in spec.all(Enum):
         _distinct((naming.case_name(case.name), case) for case in enum.cases)
-    for node in (*spec.all(Record), *spec.members):
-        _distinct((naming.slot_name(slot), slot) for slot in slots_of(node))
+    for member in spec.members:
+        _distinct((naming.slot_name(slot), slot) for slot in member.parameters)
+    for record in spec.all(Record):
+        # A dataclass would take its class's own `mro` for the field's default.
+        own = ["mro"] if record.tag is None else ["mro", "kind"]
+        _distinct(((naming.slot_name(slot), slot) for slot in record.fields), own)
     for error in plan.error_classes:
         slots = (*filter(None, [error.error.kind_field]), *error.fields)
         _distinct(((naming.slot_name(slot), slot) for slot in slots), _EXCEPTION_ATTRIBUTES)
