@@ -38,10 +38,21 @@ SYNTAX = [
     (fields(f"a: {'[' * 31}§{'[' * 5000}H{']' * 5031};"), "too deeply", "32 levels"),
     ('@§only("c") import { Result } from "kernbind:core";', "decorates nothing", "declaration"),
     ("export struct S<§T> {}", "can be generic", "remove `T`"),
+    (fields(f"a: H{'[]' * 32}§{'[]' * 5000};"), "too deeply", "32 levels"),
+    (fields(f"§{'a' * 201}: H;"), "too long", "200 characters"),
+    (members("name§: string;"), "found `:`", "`export struct`"),
+    (members("f()§;"), "found `;`", "`: void`"),
+    ('import { A §as B } from "a.ds";', "found `as`", "one namespace"),
+    (fields("", "@odd({ a: 1, §a: 2 })"), "key `a` is already", "remove one"),
+    (fields("", "@odd(§1e999)"), "too large", "float64"),
 ]
 NAMES_AND_TYPES = [
     (fields("a: §strng;"), "unknown type `strng`", "write `string`"),
     (fields("a: §Nowhere;"), "unknown type", "declare or import"),
+    (fields("a: §number;"), "unknown type `number`", "write `float64`"),
+    (fields("a: §u32;"), "unknown type `u32`", "write `uint32`"),
+    (fields("a: H | §null;"), "unknown type `null`", "`T | undefined`"),
+    (f'export * from §"{"a" * 5000}";', "cannot read", "check the path"),
     ('import { §Reslt } from "kernbind:core";', "does not export", "write `Result`"),
     ('import { X } from §"./absent.ds";', "cannot read", "check the path"),
     ('import { X } from §"./api.ds";', "import cycle: api.ds -> api.ds", "file of its own"),
@@ -65,6 +76,7 @@ NAMES_AND_TYPES = [
     ("export struct §S { next: S; }", "contains itself", "optional"),
     ("export newtype Id = §uint32;", "handle or a union", "intrinsic"),
     ("export struct S {} export newtype §U = S;", "cannot be a variant", 'kind: "s"'),
+    ("export newtype U = V; export newtype V = §U;", "variant of itself", "remove"),
     (fields('§kind: "a" = "b";'), "one value", '"a" = "a"'),
     (
         'export struct P { kind: "x"; } export struct §Q { kind: "x"; } export newtype U = P | Q;',
@@ -106,6 +118,31 @@ DECORATORS = [
     ("export enum E { @misuse A, @misuse §B }", "more than one", "keep one"),
     ("export enum E { @misuse §Bad }" + fields("e: E;", "@kinds(e)"), "a message", "`message"),
     ('@only("c") export struct C {}' + fields("§a: C;"), 'only for "c"', "on `S` too"),
+    ('@only("c") export const N: int8 = 1;' + fields("§a: [int8] = [N];"), "only for", "on `S`"),
+    ('@only("c")' + members('@only("zig") §f(): void;'), "for no target", "widen"),
+    (fields('@§when(A) kind: "s";'), "cannot stand on a variant's", "a field"),
+]
+PROMISES = [
+    ("export enum E { @stale §Bad }", "`@stale` must mark a kind", "@kinds"),
+    ("export enum E { @stale A, @stale §B }", "more than one", "keep one"),
+    ("export enum E { @stale §Bad }" + fields("e: E;", "@kinds(e)"), "a message", "`message"),
+    (members("@§blocking f(h: &readonly H): K;"), "never waits", "`@method`"),
+    (
+        "@threadBound export newtype B = intrinsic;" + members("@§blocking f(b: [B]): void;"),
+        "another thread",
+        "remove",
+    ),
+    (members("f(@§borrowed a: [uint8]): void;"), "only a `HostArray`", "remove"),
+    ('@acceptsValue @§pythonAccepts("int") export newtype B = intrinsic;', "already", "remove"),
+    (fields("", "@§threadBound"), "cannot stand on a struct", "a handle"),
+    (fields("", "@§shorthand"), "empty struct", "remove"),
+    (fields('kind: "s"; x: int8;', "@§shorthand"), "a variant", "remove"),
+    (fields("x: int8;", "@§shorthand") + members("f(): Result<H, S>;"), "an error", "remove"),
+    (fields("§x: string;", "@shorthand"), "one numeric type", "the same"),
+    (fields("x: int8; §y: int16 = 1;", "@shorthand"), "one numeric type", "the same"),
+    (fields("x: int8; §y?: int8;", "@shorthand"), "one numeric type", "no `?`"),
+    (fields("x: int8; §y: int8;", "@shorthand"), "no other is", "give `y` a default"),
+    (fields("§x: int8 = 1;", "@shorthand"), "first field is required", "remove its default"),
 ]
 PYTHON = [
     (fields("myUrl: H; §myURL: H;"), "is `my_url` in Python", "rename"),
@@ -114,6 +151,8 @@ PYTHON = [
     ("export enum E { OutOfRange, §OUT_OF_RANGE }", "`OUT_OF_RANGE` in Python", "rename"),
     ("export const f: int8 = 1;" + members("§f(): void;"), "is `f` in Python", "rename"),
     ("export struct §Handle {}", "the bindings need", "rename"),
+    (fields('kind: "s"; §Kind: H;'), "is `kind` in Python", "rename"),
+    (fields("§mro: H;"), "is `mro` in Python", "rename"),
     (kinds("§args: string;"), "the bindings need", "rename"),
     ("export struct §point {}", "capital", "`Point`"),
     (members('@§python("len") f(h: &H): void;'), "not a protocol", "__len__"),
@@ -141,7 +180,7 @@ PYTHON = [
     ("marked", "cause", "remedy"),
     [
         pytest.param(*row, id=row[1])
-        for row in (*SYNTAX, *NAMES_AND_TYPES, *DEFAULTS, *DECORATORS, *PYTHON)
+        for row in (*SYNTAX, *NAMES_AND_TYPES, *DEFAULTS, *DECORATORS, *PROMISES, *PYTHON)
     ],
 )
 def test_fault_gives_place_cause_and_remedy(tmp_path, marked, cause, remedy):

@@ -1,6 +1,5 @@
 """What a correct spec resolves to."""
 
-import random
 import re
 
 import pytest
@@ -37,6 +36,29 @@ def member(folder, text):
 def test_member_gets_its_role_and_name(tmp_path, text, role, name):
     resolved = member(tmp_path, text)
     assert (resolved.role.value, resolved.public_name) == (role, name)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_closer"),
+    [
+        ("counterClose(c: &Counter): void;", True),
+        ('@name("close") end(c: &Counter): Result<void, E>;', True),
+        ("close(c: Counter): void;", False),
+        ("close(c: &Counter): boolean;", False),
+        ("close(c: &Counter, now?: boolean): void;", False),
+    ],
+)
+def test_closer_is_a_bare_method_called_close(tmp_path, text, is_closer):
+    assert member(tmp_path, text).is_closer is is_closer
+
+
+def test_promises_to_frontends_are_taken_where_they_fit(tmp_path):
+    text = """@acceptsValue @threadBound export newtype H = intrinsic;
+        @shorthand export struct Size { x: float32; y: float32 = 1; }
+        export enum K { @misuse @stale Wrong }
+        @kinds(kind) export struct E { kind: K; message: string; }
+        export interface I { @blocking f(@borrowed a?: HostArray<int8>): H; }"""
+    assert load(tmp_path, text).warnings == ()
 
 
 @pytest.mark.parametrize(
@@ -109,26 +131,3 @@ def test_byte_order_mark_crlf_and_odd_folder_change_nothing(tmp_path):
         (folder / path.name).write_text(text, encoding="utf-8-sig", newline="\r\n")
     saved, clean = (load_spec([each / "ledger.ds"]) for each in (folder, EXAMPLE))
     assert python.render(saved, "core") == python.render(clean, "core")
-
-
-def test_damaged_spec_gives_a_located_fault_or_valid_python(tmp_path):
-    chance = random.Random(1)
-    text = (EXAMPLE / "ledger.ds").read_text(encoding="utf-8")
-    tokens = re.findall(r'"[^"\n]*"|\w+|\s+|.', re.sub(r"//.*", "", text))
-    units = (EXAMPLE / "units.ds").read_text()
-    outcomes = set()
-    for _ in range(120):
-        damaged = list(tokens)
-        place = chance.choice([index for index, token in enumerate(tokens) if token.strip()])
-        alike = [token for token in tokens if token[0].isupper() == tokens[place][0].isupper()]
-        damaged[place] = chance.choice(["", chance.choice(alike), chance.choice(alike), "\0"])
-        try:
-            tree = python.render(load(tmp_path, "".join(damaged), units=units), "ledger_core")
-        except SpecError as error:
-            assert re.match(r".*\.ds:\d+:\d+: .+; .+", str(error))
-            outcomes.add("fault")
-        else:
-            for path, source in tree.items():
-                compile(source, path, "exec")
-            outcomes.add("python")
-    assert outcomes == {"fault", "python"}

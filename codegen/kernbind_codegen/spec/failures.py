@@ -1,6 +1,6 @@
 """Turning a struct into an error, split by its `@kinds`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from .faults import SpecError, suggest
@@ -26,30 +26,23 @@ def as_error(record: Record, declarations: Mapping[str, Declaration]) -> Error:
     if not isinstance(enum, Enum) or kind_field.decorator("when"):
         cause = f"`@kinds` needs an enum that every error has, which `{name}` is not"
         raise SpecError(kinds.span, cause, "make that field a required enum")
+    own: dict[str, list[Slot]] = {case.name: [] for case in enum.cases}
     for field in fields.values():
-        _check_when(field, enum)
+        for kind in dict.fromkeys(field.arguments_of("when")):
+            _check_when(field, kind, enum.name, own)
+            own[kind].append(replace(field, type=without_undefined(field.type), default=None))
     return replace(
         error,
         fields=tuple(field for field in fields.values() if not field.decorator("when")),
         kind_field=kind_field,
-        kinds=tuple(ErrorKind(case, _fields_of(case.name, record)) for case in enum.cases),
+        kinds=tuple(ErrorKind(case, tuple(own[case.name])) for case in enum.cases),
     )
 
 
-def _check_when(field: Slot, enum: Enum) -> None:
-    cases = [case.name for case in enum.cases]
-    for kind in field.arguments_of("when"):
-        if kind not in cases:
-            remedy = suggest(kind, cases, "add it there")
-            raise SpecError(field.span, f"`{enum.name}` has no member `{kind}`", remedy)
-        if field.default != Undefined():
-            cause = f"`{field.name}` has `@when`, so other kinds lack it"
-            raise SpecError(field.span, cause, f"write `{field.name}?`, with no default")
-
-
-def _fields_of(kind: str, record: Record) -> tuple[Slot, ...]:
-    return tuple(
-        replace(field, type=without_undefined(field.type), default=None)
-        for field in record.fields
-        if kind in field.arguments_of("when")
-    )
+def _check_when(field: Slot, kind: str, enum: str, cases: Collection[str]) -> None:
+    if kind not in cases:
+        remedy = suggest(kind, cases, "add it there")
+        raise SpecError(field.span, f"`{enum}` has no member `{kind}`", remedy)
+    if field.default != Undefined():
+        cause = f"`{field.name}` has `@when`, so other kinds lack it"
+        raise SpecError(field.span, cause, f"write `{field.name}?`, with no default")

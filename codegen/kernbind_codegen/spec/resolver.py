@@ -1,6 +1,6 @@
 """From the syntax of a spec's files to its model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,7 +65,7 @@ class _Resolver:
             case syntax.Struct():
                 return self._record(written)
             case syntax.Union():
-                variants = tuple(map(self._variant, written.variants))
+                variants = tuple(self._variants(written))
                 return model.Union(*self._common(written, "a union"), variants)
             case syntax.Interface():
                 _refuse_repeats((member.name for member in written.members), "the member")
@@ -114,12 +114,26 @@ class _Resolver:
                 fields.append(self._slot(field, "a field", self._scope))
         return model.Record(*common, tuple(fields), tag)
 
-    def _variant(self, written: syntax.Type) -> Declared:
-        type = self._scope.type(written)
-        if not isinstance(type, Declared):
-            cause = "a `newtype` is a handle or a union of structs"
-            raise SpecError(written.span, cause, "write `intrinsic`, or name structs")
-        return type
+    def _variants(self, union: syntax.Union) -> Iterator[Declared]:
+        """A union among the variants stands for its own variants."""
+        anywhere = replace(self._scope, visible=self._scope.everywhere)
+        pending = [(written, self._scope) for written in reversed(union.variants)]
+        seen = set()
+        while pending:
+            written, scope = pending.pop()
+            type = scope.type(written)
+            if not isinstance(type, Declared):
+                cause = "a `newtype` is a handle or a union of structs"
+                raise SpecError(written.span, cause, "write `intrinsic`, or name structs")
+            inner = scope.declaration(type)
+            if inner is union:
+                raise SpecError(written.span, f"`{type}` is a variant of itself", "remove it here")
+            if type not in seen:
+                seen.add(type)
+                if isinstance(inner, syntax.Union):
+                    pending += ((each, anywhere) for each in reversed(inner.variants))
+                else:
+                    yield type
 
     def _slot(self, written: syntax.Slot, place: str, scope: Scope) -> model.Slot:
         type = scope.type(written.type)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 from .faults import Span
@@ -110,9 +112,13 @@ class Union(Node):
     variants: tuple[Type, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Enum(Node):
     cases: tuple[Case, ...]
+
+    @cached_property
+    def names(self) -> Collection[str]:
+        return dict.fromkeys(case.name.text for case in self.cases)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Checking a default or a constant against its type."""
 
 import sys
+from collections.abc import Collection
 from dataclasses import replace
 
 from . import model, syntax
@@ -73,8 +74,8 @@ def _resolve(written: syntax.Value, type: Type, scope: Scope, *, constants: bool
     raise SpecError(written.span, f"this is not a value of `{type}`", _remedy(type, enum))
 
 
-def _cases(enum: syntax.Declaration | None) -> list[str]:
-    return [case.name.text for case in enum.cases] if isinstance(enum, syntax.Enum) else []
+def _cases(enum: syntax.Declaration | None) -> Collection[str]:
+    return enum.names if isinstance(enum, syntax.Enum) else ()
 
 
 def _remedy(type: Type, enum: syntax.Declaration | None) -> str:
