@@ -58,7 +58,9 @@ class _Comparison:
             yield renamed(what, new, new.name)
         yield from compare_targets(what, new, old.only, new.only)
         yield from compare_decorators(what, old, new)
-        fields = Slots(versions, "field", old.name, old.name in self._only_returned)
+        is_only_read = old.name in self._only_returned
+        cost = None if is_only_read else "takes it out of the arguments that make the struct in C"
+        fields = Slots(versions, "field", old.name, is_only_read, cost)
         yield from fields.compare(_fields(old), _fields(new))
         match old, new:
             case model.Handle(), model.Handle() if len(old.generics) != len(new.generics):

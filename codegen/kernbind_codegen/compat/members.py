@@ -88,5 +88,8 @@ def _compare(old: _Member, new: _Member) -> Iterator[Break]:
         skip = 1  # No caller writes the receiver's name.
         if not versions.same_type(handles[0], handles[1]):
             yield changed("retyped", f"the handle of {what}", after, *handles)
-    slots = Slots(versions, "parameter", str(old), has_options_record=old.targets != {"python"})
+    cost = (
+        None if old.targets == {"python"} else "moves it into an options record in C, Rust and Zig"
+    )
+    slots = Slots(versions, "parameter", str(old), cost_of_relaxing=cost)
     yield from slots.compare(before.parameters[skip:], after.parameters[skip:])

@@ -20,7 +20,8 @@ class Slots:
     noun: str
     owner: str
     may_gain_required: bool = False
-    has_options_record: bool = False
+    cost_of_relaxing: str | None = None
+    """Why one that is required cannot become optional, if it cannot."""
 
     def compare(self, old: Sequence[Slot], new: Sequence[Slot]) -> Iterator[Break]:
         place = {id(slot): index for slots in (old, new) for index, slot in enumerate(slots)}
@@ -53,7 +54,8 @@ class Slots:
             yield presence
         # A `?` that comes or goes changes the type too, which need not be said twice.
         bare = (without_undefined(old.type), without_undefined(new.type))
-        types = bare if presence or self._relaxes(old, new) else (old.type, new.type)
+        is_relaxed_parameter = self.noun == "parameter" and _relaxes(old, new)
+        types = bare if presence or is_relaxed_parameter else (old.type, new.type)
         if not self.versions.same_type(*types):
             yield changed("retyped", what, new, old.type, new.type)
         elif old.default is not None and new.default is not None:
@@ -64,13 +66,14 @@ class Slots:
     def _presence(self, old: Slot, new: Slot) -> Break | None:
         if old.default is not None and new.default is None:
             return Break(new.span, "newly required", f"{self._what(old)} can no longer be left out")
-        if self.has_options_record and self._relaxes(old, new):
-            why = "which moves it into the options record in C, Rust and Zig"
-            return Break(new.span, "newly optional", f"{self._what(old)} can be left out, {why}")
+        if self.cost_of_relaxing and _relaxes(old, new):
+            detail = f"{self._what(old)} can now be left out, which {self.cost_of_relaxing}"
+            return Break(new.span, "newly optional", detail)
         return None
-
-    def _relaxes(self, old: Slot, new: Slot) -> bool:
-        return self.noun == "parameter" and old.default is None and new.default is not None
 
     def _what(self, slot: Slot) -> str:
         return f"{self.noun} `{slot.name}` of `{self.owner}`"
+
+
+def _relaxes(old: Slot, new: Slot) -> bool:
+    return old.default is None and new.default is not None
