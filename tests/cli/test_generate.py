@@ -12,6 +12,7 @@ from tests.codegen.support import ROOT, run
 SPEC = "export newtype Counter = intrinsic;\nexport interface Binding { create(): Counter; }\n"
 OPTIONS = ["--target", "python", "--out", "my out", "--runtime", "counter_core"]
 PACKAGE = Path("my out/counter")
+BUILT = {"__pycache__", "node_modules", "target", "_build", ".zig-cache"}
 
 
 @pytest.fixture(autouse=True)
@@ -34,8 +35,8 @@ def snapshot():
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    return {path.relative_to(folder): path.read_bytes() for path in files}
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path: (folder / path).read_bytes() for path in files if BUILT.isdisjoint(path.parts)}
 
 
 def test_writes_the_package_and_its_contract_only_on_change():
@@ -96,6 +97,14 @@ def test_fault_in_the_spec_is_located_and_the_output_stays():
     assert result.stderr.startswith("counter.ds:2:38: unknown type `Countr`; write `Counter`")
 
 
+@pytest.mark.parametrize(("target", "file"), [("json", "counter.json"), ("markdown", "counter.md")])
+def test_target_that_needs_no_runtime_shares_a_folder_with_others(target, file):
+    counter()
+    options = ["counter.ds", "--target", target, "--out", "my out"]
+    assert generate(*options).stdout == f"wrote my out/{file}\n"
+    assert generate(*options, "--check").exit_code == counter("--check").exit_code == 0
+
+
 def test_missing_spec_is_a_fault_in_the_input():
     result = generate("absent.ds", *OPTIONS)
     assert result.exit_code == 1
@@ -134,3 +143,4 @@ def test_checkout_is_rebuilt_from_nothing_without_importing_the_api(tmp_path):
     result = run("-m", "kernbind_cli", "generate", cwd=tmp_path / "spec")
     assert result.returncode == 0, result.stderr
     assert contents(tmp_path / "generated") == contents(ROOT / "generated")
+    assert Path("docs/reference.md").read_bytes() == (ROOT / "docs/reference.md").read_bytes()
