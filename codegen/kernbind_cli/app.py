@@ -8,6 +8,7 @@ from .cache import cache
 from .compat import compat
 from .generate import generate
 from .info import info
+from .library import library
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,6 +20,7 @@ app.command()(info)
 app.command()(build)
 app.command()(bind)
 app.command()(generate)
+app.command()(library)
 app.command()(compat)
 app.command()(cache)
 

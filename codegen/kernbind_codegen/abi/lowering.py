@@ -9,6 +9,7 @@ from typing import assert_never
 from ..spec import Span, Spec, SpecError, model, types
 from ..words import pascal_case, snake_case
 from . import shapes
+from .docs import with_foreign_docs
 from .model import Abi, Field, Function, Handle, Parameter, Struct, Union, tag_of
 from .shapes import Fixed, Number, Pointer, Shape
 
@@ -29,7 +30,7 @@ _FIELD_COUNT_SIZE = 4
 
 def lower(spec: Spec, target: str | None) -> Abi:
     """The ABI as `target` sees it or, for None, as the library serves it to all but Python."""
-    return _Lowering(spec.for_target(target) if target else _served(spec)).abi()
+    return _Lowering(with_foreign_docs(spec.for_target(target) if target else _served(spec))).abi()
 
 
 def shape_of(spec: Spec, type: types.Type, *, accepts_values: bool = False) -> Shape:
@@ -116,7 +117,9 @@ class _Lowering:
             Union(union, tuple(structs[variant.name] for variant in union.variants))
             for union in spec.all(model.Union)
         )
-        return Abi(spec, self._prefix, _handles(spec, functions), structs, unions, functions)
+        handles = _handles(spec, functions)
+        constants = {each.name: shape_of(spec, each.type) for each in spec.all(model.Constant)}
+        return Abi(spec, self._prefix, handles, structs, unions, functions, constants)
 
     def _function(self, member: model.Member, interface: model.Interface) -> Function:
         owner = f"{snake_case(member.receiver.name)}_" if member.receiver else ""

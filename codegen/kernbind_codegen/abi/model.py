@@ -120,6 +120,7 @@ class Abi:
     unions: tuple[Union, ...]
     functions: tuple[Function, ...]
     """Every one, the handles' methods too."""
+    constant_shapes: Mapping[str, Shape]
 
     @property
     def free_functions(self) -> list[Function]:
@@ -179,3 +180,4 @@ class Abi:
         for function in self.functions:
             yield from (parameter.shape for parameter in function.parameters)
             yield from filter(None, [function.result])
+        yield from self.constant_shapes.values()

@@ -16,6 +16,7 @@ class Literals:
 
     names: Names
     stem: str
+    indent: int = 0
     statics: list[str] = field(default_factory=list)
 
     def of(self, value: model.Value, shape: Shape) -> str:
@@ -42,8 +43,8 @@ class Literals:
 
     def _stored(self, items: list[str], element: Shape) -> str:
         name = f"{self.stem}_{len(self.statics)}"
-        declared = declare(self.names.pointer(element).removesuffix("*").rstrip(), f"{name}[]")
-        self.statics.append(f"static {declared} = {{{', '.join(items)}}};")
+        declared = declare(self.names.unchanging(element), f"{name}[]")
+        self.statics.append(text.initialiser(f"static {declared} = ", items, self.indent))
         return name
 
 

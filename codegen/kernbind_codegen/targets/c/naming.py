@@ -8,7 +8,7 @@ from ...abi.shapes import Fixed, Shape
 from ...spec.model import Node
 from ...words import snake_case
 
-_NUMBERS = {"boolean": "bool", "usize": "size_t", "float32": "float", "float64": "double"}
+NUMBERS = {"boolean": "bool", "usize": "size_t", "float32": "float", "float64": "double"}
 _FIXED_TYPES = {*Fixed, "complex", "error", "status", "value_entry", "value_list", "value_map"}
 
 # The keywords of C and C++, the macros of their standard headers, and what a signature adds.
@@ -45,13 +45,22 @@ class Names:
     def constant(self, *parts: str) -> str:
         return "_".join([self.abi.prefix, *map(snake_case, parts)]).upper()
 
+    def maker(self, struct: str) -> str:
+        return f"{self.abi.symbol(struct)}_make"
+
+    def wrapper(self, union: str, variant: str) -> str:
+        return f"{self.abi.symbol(union)}_from_{snake_case(variant)}"
+
+    def list_macro(self, shape: shapes.ListOf) -> str:
+        return f"{self.abi.prefix}_{shapes.word(shape)}_of"
+
     def entry(self, shape: shapes.MapOf) -> str:
         return f"{self.abi.prefix}_{shapes.word(shape.element)}_entry_t"
 
     def type(self, shape: Shape) -> str:
         match shape:
             case shapes.Number(name):
-                return _NUMBERS.get(name, f"{name}_t")
+                return NUMBERS.get(name, f"{name}_t")
             case Fixed() | shapes.ListOf() | shapes.MapOf():
                 return f"{self.abi.prefix}_{shapes.word(shape)}_t"
             case shapes.EnumOf() | shapes.HandleOf() | shapes.StructOf() | shapes.UnionOf():
@@ -60,6 +69,9 @@ class Names:
                 return self.pointer(target)
             case other:
                 assert_never(other)
+
+    def unchanging(self, shape: Shape) -> str:
+        return self.pointer(shape).removesuffix("*").rstrip()
 
     def pointer(self, target: Shape) -> str:
         """A pointer through which `target` is only read."""

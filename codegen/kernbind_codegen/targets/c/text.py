@@ -31,8 +31,24 @@ def string(data: bytes) -> str:
     return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data) + '"'
 
 
-def signature(head: str, parameters: list[str], tail: str) -> str:
-    line = f"{head}({', '.join(parameters) or 'void'}){tail}"
-    if len(line) <= WIDTH:
+def words(line: str, indent: int) -> str:
+    """A literal of ASCII words, in as many adjacent pieces as fit the width."""
+    pieces = textwrap.wrap(line, WIDTH - indent - 8, drop_whitespace=False, break_long_words=False)
+    return f"\n{' ' * (indent + 4)}".join(string(piece.encode()) for piece in pieces)
+
+
+def signature(head: str, parameters: list[str], tail: str, indent: int = 0) -> str:
+    return " " * indent + _listed(f"{head}(", parameters or ["void"], f"){tail}", indent)
+
+
+def initialiser(head: str, items: list[str], indent: int = 0) -> str:
+    """A statement whose first line the caller indents."""
+    return _listed(f"{head}{{", items, "};", indent)
+
+
+def _listed(opening: str, items: list[str], closing: str, indent: int) -> str:
+    line = f"{opening}{', '.join(items)}{closing}"
+    if indent + len(line) <= WIDTH:
         return line
-    return f"{head}(\n" + ",\n".join(f"    {each}" for each in parameters) + f"){tail}"
+    lines = ",\n".join(f"{' ' * (indent + 4)}{item}" for item in items)
+    return f"{opening}\n{lines}{closing}"

@@ -1,0 +1,74 @@
+"""What an exception means to a caller."""
+
+import importlib
+import json
+import traceback
+from types import TracebackType
+from typing import NamedTuple, TypedDict
+
+
+class Error(TypedDict):
+    python: str
+    kind_field: str | None
+
+
+class Manifest(TypedDict):
+    package: str
+    contract: str
+    statuses: dict[str, int]
+    errors: dict[str, Error]
+    misuse: str | None
+    stale: str | None
+
+
+class Explanation(NamedTuple):
+    status: int
+    kind: int | None
+    message: str
+    record: BaseException | None
+
+
+def provide(text: str) -> dict[str, object]:
+    return {"explain": _Errors(json.loads(text)).explain}
+
+
+class _Errors:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._statuses = manifest["statuses"]
+        self._contract = importlib.import_module(manifest["contract"])
+        modules = self._contract, importlib.import_module(manifest["package"])
+        self._kind_fields: dict[type, str | None] = {
+            getattr(module, error["python"]): error["kind_field"]
+            for error in manifest["errors"].values()
+            for module in modules
+        }
+
+    def explain(
+        self, error: BaseException, trace: TracebackType | None, symbol: str, stage: str, trail: str
+    ) -> Explanation:
+        if stage == "taking" and isinstance(error, ValueError | ReferenceError):
+            return self._misuse(error, f"{symbol}: {trail}".rstrip())
+        if isinstance(error, tuple(self._kind_fields)):
+            return self._declared("FAILED", error)
+        cause = f"{type(error).__name__}: {error}"
+        if stage == "giving":
+            cause = f"the core's result{trail} is not as declared: {cause}"
+        elif trace:
+            *_, (frame, line) = traceback.walk_tb(trace)
+            cause += f" ({frame.f_code.co_filename}:{line})"
+        return Explanation(self._statuses["INTERNAL"], None, f"{symbol}: {cause}", None)
+
+    def _misuse(self, error: Exception, where: str) -> Explanation:
+        message = f"{where} {error}."
+        if isinstance(error, UnicodeDecodeError):
+            message = f"{where} is not UTF-8: {error.reason}, at byte {error.start}."
+        stale = self._manifest["stale"] if isinstance(error, ReferenceError) else None
+        if name := stale or self._manifest["misuse"]:
+            return self._declared("MISUSE", getattr(self._contract, name)(message))
+        return Explanation(self._statuses["MISUSE"], None, message, None)
+
+    def _declared(self, status: str, error: BaseException) -> Explanation:
+        field = next(name for base, name in self._kind_fields.items() if isinstance(error, base))
+        kind = getattr(error, field, None) if field else None
+        return Explanation(self._statuses[status], kind.value if kind else None, str(error), error)

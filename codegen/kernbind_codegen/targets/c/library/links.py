@@ -1,0 +1,230 @@
+"""Finding what the tables name, and refusing a core or a caller that does not match them."""
+
+import importlib
+import inspect
+import json
+import operator
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType, ModuleType
+from typing import TypedDict
+
+_MOST_NAMED = 8
+
+
+class Struct(TypedDict):
+    python: str
+    fields: list[str]
+
+
+class Error(Struct):
+    kind_field: str | None
+    kinds: dict[str, str]
+    """The subclass for each member of the kind's enum."""
+
+
+class Enum(TypedDict):
+    python: str
+    cases: dict[str, int]
+
+
+class Function(TypedDict):
+    python: str
+    required: int
+    defaults: list[object]
+
+
+class Manifest(TypedDict):
+    package: str
+    contract: str
+    runtime: str
+    library: str
+    handles: dict[str, int]
+    enums: dict[str, Enum]
+    records: dict[str, Struct]
+    errors: dict[str, Error]
+    functions: dict[str, Function]
+    facts: list[str]
+
+
+class Mismatch(Exception):
+    """What the Python side lacks."""
+
+
+def provide(text: str) -> dict[str, object]:
+    manifest: Manifest = json.loads(text)
+    importlib.invalidate_caches()  # What an earlier try missed may have been installed since.
+    linker = _Linker(manifest)
+    links = dict(linker.links())
+    if linker.lacking:
+        raise Mismatch(
+            f"{manifest['library']} does not match the Python package `{manifest['package']}` and"
+            f" its core, which lack {_listed(linker.lacking)}. Generate the package and build the"
+            " library from the same spec."
+        )
+    return links | {
+        "base handle": linker.contract.Handle,
+        "retain": (lambda handle: handle,),
+        "equal": (operator.eq,),
+        "hash": (lambda handle: hash(handle) % 2**64,),
+        "check facts": lambda lines: _check_facts(manifest, lines),
+        "after fork": lambda hook: os.register_at_fork(after_in_child=hook),
+    }
+
+
+class _Linker:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._public = _imported(manifest["package"], manifest)
+        self.contract = _imported(manifest["contract"], manifest)
+        self._core = _imported(manifest["runtime"], manifest)
+        self.lacking: list[str] = []
+
+    def links(self) -> Iterator[tuple[str, object]]:
+        manifest = self._manifest
+        yield from self._each(dict.fromkeys(manifest["handles"]), self._handle)
+        yield from self._each(manifest["enums"], self._enum)
+        yield from self._each(manifest["records"], self._record)
+        yield from self._each(manifest["errors"], self._error)
+        yield from self._each(manifest["functions"], self._function)
+
+    def _each(
+        self, names: Mapping[str, object], link: Callable[[str], object]
+    ) -> Iterator[tuple[str, object]]:
+        for name in names:
+            try:
+                yield name, link(name)
+            except Mismatch as error:
+                self.lacking.append(str(error))
+
+    def _handle(self, name: str) -> Callable[[object], object]:
+        """What makes the public handle of a core. Python has no class for some other targets'."""
+        _found(self._core, name)
+        public = getattr(self._public, name, None) or type(name, (self.contract.Handle,), {})
+
+        def make_public(core: object) -> object:
+            handle = public.__new__(public)
+            handle._core = core
+            return handle
+
+        return make_public
+
+    def _enum(self, name: str) -> dict[int, object]:
+        enum = self._manifest["enums"][name]
+        members = {}
+        for case, value in enum["cases"].items():
+            members[value] = _found(self.contract, f"{enum['python']}.{case}")
+            if getattr(members[value], "value", None) != value:
+                raise Mismatch(f"`{name}.{case} = {value}`")
+        return members
+
+    def _record(self, name: str) -> tuple[object, ...]:
+        record = self._manifest["records"][name]
+        shared, public = (_found(each, record["python"]) for each in (self.contract, self._public))
+        names = tuple(map(sys.intern, record["fields"]))
+        _check_fields(shared, names)
+        return (shared, public), names, shared, public
+
+    def _error(self, name: str) -> tuple[object, ...]:
+        error = self._manifest["errors"][name]
+        modules = self.contract, self._public
+        classes = tuple(_found(each, error["python"]) for each in modules)
+        kinds = [_found(self.contract, each) for each in error["kinds"].values()]
+        _check_fields(classes[0], error["fields"], kinds)
+        return classes, tuple(error["fields"]), *(_error_maker(each, error) for each in modules)
+
+    def _function(self, symbol: str) -> tuple[object, ...]:
+        function = self._manifest["functions"][symbol]
+        found = _found(self._core, function["python"])
+        count = function["required"] + len(function["defaults"])
+        if not callable(found) or not _takes(found, count):
+            raise Mismatch(f"a `{self._core.__name__}.{function['python']}` of {count} parameters")
+        return found, tuple(map(self._default, function["defaults"]))
+
+    def _default(self, encoded: object) -> object:
+        match encoded:
+            case list():
+                return tuple(map(self._default, encoded))
+            case {"case": str(name)}:
+                return _found(self.contract, name)
+            case {"path": str(path)}:
+                return Path(path)
+            case {"bytes": list(numbers)}:
+                return bytes(numbers)
+            case {"module": str(module), "element": str(name)}:
+                return _found(_imported(module, self._manifest), name)
+            case {}:
+                return MappingProxyType({})
+        return encoded
+
+
+def _imported(name: str, manifest: Manifest) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except BaseException as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise Mismatch(
+            f"{manifest['library']} cannot import `{name}` in {sys.executable}: {cause}. Install it"
+            " there, add it to PYTHONPATH, or set KERNBIND_PYTHON to a Python that has it."
+        ) from None
+
+
+def _found(module: ModuleType, dotted: str) -> object:
+    try:
+        return operator.attrgetter(dotted)(module)
+    except AttributeError:
+        raise Mismatch(f"`{module.__name__}.{dotted}`") from None
+
+
+def _check_fields(base: object, names: Sequence[str], subclasses: Sequence[object] = ()) -> None:
+    classes = [each for each in (base, *subclasses) if isinstance(each, type)]
+    known = {name for each in classes for name in inspect.get_annotations(each)}
+    for name in names:
+        if name not in known:
+            raise Mismatch(f"the field `{name}` of `{getattr(base, '__name__', base)}`")
+
+
+def _takes(function: Callable[..., object], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except ValueError:  # A built-in need not say.
+        return True
+    except TypeError:
+        return False
+    return True
+
+
+def _error_maker(module: ModuleType, error: Error) -> Callable[..., object]:
+    """An error can be an argument too. Its kind picks the subclass, and the fields that apply."""
+
+    def make(**fields: object) -> object:
+        kind = getattr(fields.pop(error["kind_field"] or "", None), "name", "")
+        maker = getattr(module, error["kinds"].get(kind, error["python"]))
+        taken = inspect.signature(maker).parameters
+        return maker(**{name: value for name, value in fields.items() if name in taken})
+
+    return make
+
+
+def _check_facts(manifest: Manifest, lines: Sequence[bytes]) -> None:
+    ours = {name: set(words) for name, *words in map(str.split, manifest["facts"])}
+    lacking = []
+    for line in lines:
+        name, *words = line.decode(errors="replace").split(" ")
+        if name not in ours:
+            lacking.append(f"`{name}`")
+        else:
+            lacking += [f"`{name} {word}`" for word in words if word not in ours[name]]
+    if lacking:
+        raise Mismatch(
+            f"{manifest['library']} does not match these bindings: it lacks {_listed(lacking)}."
+            " Build the library from the spec that they came from, or from a later one."
+        )
+
+
+def _listed(names: Sequence[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    rest = len(unique) - _MOST_NAMED
+    return ", ".join(unique[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
