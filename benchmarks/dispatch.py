@@ -5,6 +5,7 @@ python benchmarks/dispatch.py --gpu    # on the first GPU, the real driver's cos
 """
 
 import ctypes
+import importlib.util
 import re
 import runpy
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import null_driver
 import numpy as np
+import targets
 from cuda import core
 from cuda.bindings import driver
 
@@ -27,11 +29,14 @@ BLOCKS = LENGTH // THREADS
 CALLS = 500
 ROUNDS = 200
 
-SOURCE = """
+SAXPY = """
 extern "C" __global__ void saxpy(float a, const float* x, float* y, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) y[i] += a * x[i];
 }
+"""
+OTHERS = """
+#include <kernbind.cuh>
 extern "C" __global__ void saxpy4(float a0, const float* x0, float* y0, int n0,
                                   float a1, const float* x1, float* y1, int n1,
                                   float a2, const float* x2, float* y2, int n2,
@@ -42,8 +47,28 @@ extern "C" __global__ void saxpy4(float a0, const float* x0, float* y0, int n0,
     if (i < n2) y2[i] += a2 * x2[i];
     if (i < n3) y3[i] += a3 * x3[i];
 }
+__global__ void add(const float* x, const float* y, float* z, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) z[i] = x[i] + y[i];
+}
+__global__ void viewing(float a, kb::View<const float, 1> x, kb::View<float, 1> y, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y(i) += a * x(i);
+}
+struct Bundle { float a; const float* x; float* y; int n; };
+__global__ void bundled(Bundle b) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < b.n) b.y[i] += b.a * b.x[i];
+}
 """
+SOURCE = SAXPY + OTHERS
+
 BASELINE = "cuda.core.launch, as people call it"
+TYPED = "a typed module's method"
+DISPATCH = "kernel.dispatch([...])"
+SIXTEEN = "  with sixteen arguments"
+BUFFERS = "  with three buffers"
+TENSORS = "  with three torch tensors"
 
 
 def timers(statements: dict[str, str], **names: object) -> dict[str, timeit.Timer]:
@@ -59,7 +84,7 @@ def peers() -> dict[str, timeit.Timer]:
     device = core.Device(0)
     device.set_current()
     stream = device.create_stream()
-    program = core.Program(SOURCE, "c++", core.ProgramOptions(arch=f"sm_{device.arch}"))
+    program = core.Program(SAXPY, "c++", core.ProgramOptions(arch=f"sm_{device.arch}"))
     kernel = program.compile("cubin").get_kernel("saxpy")
     x, y = (device.allocate(4 * LENGTH, stream=stream) for _ in range(2))
 
@@ -96,7 +121,7 @@ def peers() -> dict[str, timeit.Timer]:
 def typed_module(device: kb.Device) -> object:
     with tempfile.TemporaryDirectory() as folder:
         source, module = Path(folder, "saxpy.cu"), Path(folder, "saxpy_kernels.py")
-        source.write_text(SOURCE)
+        source.write_text(SAXPY)
         command = [sys.executable, "-m", "kernbind_cli", "bind", str(source), "-o", str(module)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return runpy.run_path(str(module))["load"](device)
@@ -104,22 +129,47 @@ def typed_module(device: kb.Device) -> object:
 
 def ours(device: kb.Device) -> dict[str, timeit.Timer]:
     program = device.compile(SOURCE)
+    x, y, z = (device.zeros(LENGTH, np.float32) for _ in range(3))
     return timers(
         {
-            "kernel.dispatch([...])": "saxpy.dispatch([2.0, x, y, n], blocks, threads)",
+            TYPED: "kernels.saxpy(2.0, x, y, n, workgroups=blocks, workgroup_size=threads)",
             "kernel.launcher()": "launch(2.0, x, y, n, workgroups=blocks, workgroup_size=threads)",
-            "a typed module's method": "kernels.saxpy(2.0, x, y, n, workgroups=blocks,"
-            " workgroup_size=threads)",
-            "kernel.dispatch, 16 arguments": f"saxpy4.dispatch([{'2.0, x, y, n, ' * 4}],"
-            " blocks, threads)",
+            DISPATCH: "saxpy.dispatch([2.0, x, y, n], blocks, threads)",
+            "  with np.int64(n)": "saxpy.dispatch([2.0, x, y, np.int64(n)], blocks, threads)",
+            "  with workgroup records": "saxpy.dispatch([2.0, x, y, n], count, size)",
+            "  on a stream": "saxpy.dispatch([2.0, x, y, n], blocks, threads, stream)",
+            "  with two kb::Views": "viewing.dispatch([2.0, x, y, n], blocks, threads)",
+            "  with a struct": "bundled.dispatch([(2.0, x, y, n)], blocks, threads)",
+            SIXTEEN: f"saxpy4.dispatch([{'2.0, x, y, n, ' * 4}], blocks, threads)",
+            BUFFERS: "add.dispatch([x, y, z, n], blocks, threads)",
         },
-        saxpy=program.kernel("saxpy"),
-        saxpy4=program.kernel("saxpy4"),
+        **{name: program.kernel(name) for name in program.kernel_names},
         launch=program.kernel("saxpy").launcher(),
         kernels=typed_module(device),
-        x=device.zeros(LENGTH, np.float32),
-        y=device.zeros(LENGTH, np.float32),
+        np=np,
+        count=kb.WorkgroupCount(BLOCKS),
+        size=kb.WorkgroupSize(THREADS),
+        stream=device.stream(),
+        x=x,
+        y=y,
+        z=z,
     )
+
+
+def with_tensors(device: kb.Device, real: bool) -> dict[str, timeit.Timer]:
+    if not importlib.util.find_spec("torch"):
+        return {}
+    torch = importlib.import_module("torch")
+    if real and not torch.cuda.is_available():
+        return {}
+    x, y, z = (torch.zeros(LENGTH, device="cuda" if real else "cpu") for _ in range(3))
+    if not real:
+        # They say that they are on GPU 0, through two getters that cost what the true ones do.
+        # The do-nothing driver never reads their memory.
+        torch.Tensor.is_cuda = torch.Tensor.is_cpu
+        torch.Tensor.get_device = torch.Tensor.storage_offset
+    statements = {TENSORS: "add.dispatch([x, y, z, n], blocks, threads)"}
+    return timers(statements, add=device.compile(SOURCE).kernel("add"), x=x, y=y, z=z)
 
 
 def processor() -> str:
@@ -127,9 +177,9 @@ def processor() -> str:
     return model[1] if model else "unknown"
 
 
-def measure() -> None:
+def measure(real: bool) -> None:
     device = kb.gpu()
-    cases = peers() | ours(device)
+    cases = peers() | ours(device) | with_tensors(device, real)
     best = dict.fromkeys(cases, float("inf"))
     # Interleaved, so that a busy spell on the machine falls on every case alike.
     for _ in range(ROUNDS):
@@ -144,6 +194,15 @@ def measure() -> None:
     for label, seconds in best.items():
         print(f"{label:<36}{seconds * 1e6:>8.2f}{seconds / best[BASELINE]:>8.2f}")
 
+    print()
+    targets.ratio("A typed module's method, against cuda.core", best[TYPED], best[BASELINE], 1.0)
+    targets.ratio("kernel.dispatch, against cuda.core", best[DISPATCH], best[BASELINE], 1.5)
+    targets.ratio("Sixteen arguments, against four", best[SIXTEEN], best[DISPATCH], 3.0)
+    if TENSORS in best:
+        targets.excess("Three torch tensors, against buffers", best[TENSORS], best[BUFFERS], 4e-6)
+    else:
+        print("Three torch tensors: not measured, for want of a PyTorch for this device")
+
 
 if __name__ == "__main__":
-    sys.exit(null_driver.main(__doc__, lambda _: measure()))
+    sys.exit(null_driver.main(__doc__, measure))

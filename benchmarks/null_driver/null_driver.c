@@ -97,6 +97,11 @@ static int stream_context(uint64_t stream, uint64_t *context) {
     return primary_context(context);
 }
 
+static int context_id(uint64_t context, uint64_t *id) {
+    *id = context ? context : contexts[depth];
+    return *id ? SUCCESS : INVALID_CONTEXT;
+}
+
 static int stream_is_capturing(uint64_t stream, int *status) {
     (void)stream;
     return zero(status);
@@ -136,6 +141,7 @@ static int set_context(uint64_t context) {
 static const struct { const char *name; void *function; } answers[] = {
     {"cuCtxGetCurrent", current_context},
     {"cuCtxGetDevice", zero},
+    {"cuCtxGetId", context_id},
     {"cuCtxPopCurrent", pop_context},
     {"cuCtxPushCurrent", push_context},
     {"cuCtxSetCurrent", set_context},

@@ -40,6 +40,7 @@ class Buffer(Generic[T_co]):
         """None once it is closed."""
         self.layout = layout
         self.address = layout.address
+        self.as_pointer = layout.address.to_bytes(8, "little")
         self.dtype = dtype
         self.readonly = readonly
         self.compact = layout.compact

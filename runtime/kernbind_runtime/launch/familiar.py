@@ -5,27 +5,21 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from kernbind_runtime.buffer import Buffer
 from kernbind_runtime.device import Device
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM
-from kernbind_runtime.interop.pytorch import Tensor, is_tensor
+from kernbind_runtime.interop.pytorch import Storage, Tensor, is_tensor
 from kernbind_runtime.launch.aggregates import attributes_of
 from kernbind_runtime.launch.arguments import Encoder, Launch
 from kernbind_runtime.launch.pointers import has_whole_steps, view_fields
 from kernbind_runtime.scheduling.resource import Memory
 
-TensorPlacer: TypeAlias = Callable[[Tensor, int], tuple[int, Memory]]
-
 _INTEGERS = frozenset({bool, int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _REALS = _INTEGERS | {float, np.float16, np.float32, np.float64}
 _BOOLEANS = frozenset({bool, np.bool})
-
-# PyTorch's storages that queued work holds, by their `id`, so that each is taken on only once.
-_storages = weakref.WeakValueDictionary[int, Memory]()
 
 
 class Unfamiliar(Exception):
@@ -69,26 +63,24 @@ def _view_kind(*traits: object) -> object:
     return object()
 
 
-def tensor_placer(device: Device) -> TensorPlacer:
-    """A function that gives a plain, contiguous tensor's address, and what keeps that alive."""
-    _, index = device.hardware.location
+class Storages:
+    """PyTorch's storages on one device that queued work holds, so that each is taken on once."""
 
-    def place(tensor: Tensor, alignment: int) -> tuple[int, Memory]:
-        if not (tensor.is_cuda and tensor.get_device() == index and tensor.is_contiguous()):
-            raise Unfamiliar
-        if tensor.is_nested or tensor.is_conj() or tensor.is_neg():
-            raise Unfamiliar
-        address, storage = tensor.data_ptr(), tensor.untyped_storage()
-        start, nbytes = storage.data_ptr(), storage.nbytes()
-        if address % alignment or address + tensor.nbytes > start + nbytes:
-            raise Unfamiliar
-        memory = _storages.get(id(storage))
-        if memory is None:
-            device.scheduler.take_on(nbytes)
-            memory = _storages[id(storage)] = Memory(start, nbytes, None, storage)
-        return address, memory
+    def __init__(self, device: Device) -> None:
+        self.known: dict[int, Callable[[], Memory | None]] = {}
+        """By the storage's `id`, which stays its own for as long as the memory holds it."""
+        self._device = device
 
-    return place
+    def add(self, tensor: Tensor, storage: Storage) -> Memory:
+        if not tensor.is_cuda or tensor.get_device() != self._device.hardware.location[1]:
+            raise Unfamiliar
+        self._device.scheduler.take_on(storage.nbytes())
+        memory, key = Memory(storage.data_ptr(), storage.nbytes(), None, storage), id(storage)
+        self.known[key] = weakref.ref(memory, functools.partial(self.known.pop, key))
+        return memory
+
+
+storages_on = functools.cache(Storages)
 
 
 def field_reader(names: Sequence[str]) -> Callable[[object], Sequence[object]]:

@@ -28,26 +28,31 @@ _MOST_VALUES = 512  # Past this, compiling the statements would cost more than i
 # Filled only with numbers, so none of the user's text gets into them. Each leaves in its variable
 # what `pack_into` takes for that value.
 _NUMBER = "if type({v}) not in {v}_types: raise Unfamiliar"
-_POINTER = """\
-if type({v}) is last_handle or (isinstance({v}, Handle) and (last_handle := type({v}))):
-    if ({v} := {v}._core).kind not in {v}_kinds: {v}_learn({v}, {v}.kind)
+_ARRAY = """\
+if type({v}) is last_handle or (
+    type({v}) not in {v}_kinds and isinstance({v}, Handle) and (last_handle := type({v}))
+):
+    {v} = {v}._core
     if ({v}_memory := {v}.memory) is None: raise Unfamiliar
-    {v} = {v}.address
+    {of_buffer}
+else:
+    if type({v}) not in {v}_kinds or {v}.dtype not in {v}_kinds: {v}_learn_tensor({v})
+    if not {v}.is_contiguous() or {v}.is_nested or {v}.is_neg(): raise Unfamiliar
+    if {may_be_complex} and {v}.is_conj(): raise Unfamiliar
+    address, storage = {v}.data_ptr(), {v}.untyped_storage()
+    if address & {low_bits} or address + {v}.nbytes > storage.data_ptr() + storage.nbytes():
+        raise Unfamiliar
+    {v}_memory = known_storages.get(id(storage), nothing)() or add_storage({v}, storage)
+    {v} = {v}_pack(address, {of_tensor})"""
+_BUFFER_AS_POINTER = """\
+if {v}.kind not in {v}_kinds: {v}_learn({v}, {v}.kind)
+    {v} = {v}.as_pointer
 elif {v} is None:
-    {v}, {v}_memory = 0, module
-else:
-    if type({v}) not in {v}_kinds or {v}.dtype not in {v}_kinds: {v}_learn_tensor({v})
-    {v}, {v}_memory = place_tensor({v}, {alignment})"""
-_VIEW = """\
-if type({v}) is last_handle or (isinstance({v}, Handle) and (last_handle := type({v}))):
-    kind, fields = ({v} := {v}._core).as_view or note_view({v})
+    {v}, {v}_memory = b"", module"""
+_BUFFER_AS_VIEW = """\
+kind, fields = {v}.as_view or note_view({v})
     if kind not in {v}_kinds: {v}_learn({v}, kind)
-    if ({v}_memory := {v}.memory) is None: raise Unfamiliar
-    {v} = fields
-else:
-    if type({v}) not in {v}_kinds or {v}.dtype not in {v}_kinds: {v}_learn_tensor({v})
-    address, {v}_memory = place_tensor({v}, {alignment})
-    {v} = {v}_pack(address, *{v}.shape, *{v}.stride())"""
+    {v} = fields"""
 _SEQUENCE = """\
 if type({v}) is not tuple and type({v}) is not list: raise Unfamiliar
 [{members}] = {v}"""
@@ -58,12 +63,15 @@ class Packing:
     """Raises `Unfamiliar` for types that only the encoders can pack."""
 
     def __init__(self, types: Sequence[ctype.CType], device: Device) -> None:
+        storages = familiar.storages_on(device)
         self.scope: dict[str, object] = {
             "Handle": Handle,
             "Unfamiliar": familiar.Unfamiliar,
+            "add_storage": storages.add,
+            "known_storages": storages.known,
             "last_handle": None,  # To compare classes is quicker than `isinstance`.
             "note_view": familiar.note_view,
-            "place_tensor": familiar.tensor_placer(device),
+            "nothing": type(None),
         }
         """The names that the statements read, besides `arguments`, `block` and `module`."""
         self.held: list[str] = []
@@ -88,13 +96,8 @@ class Packing:
         match declared:
             case ctype.Scalar(element=element) | ctype.Enum(element=element):
                 self._add_number(v, element, declared.size)
-            case ctype.Pointer(target=target):
-                self._add_array(v, familiar.Arrays(pointer_encoder(declared, v), self._device))
-                self._emit(_POINTER, v, "Q", alignment=max(target.alignment if target else 1, 1))
-            case ctype.View(element=item, rank=rank):
-                self._add_array(v, familiar.Arrays(view_encoder(declared, v), self._device))
-                self.scope[f"{v}_pack"] = struct.Struct(f"<Q{2 * max(rank, 1)}q").pack
-                self._emit(_VIEW, v, f"{declared.size}s", alignment=max(item.alignment, 1))
+            case ctype.Pointer() | ctype.View():
+                self._add_array(v, declared)
             case ctype.Array():
                 self._add_sequence(v, [declared.element] * declared.length)
             case ctype.Struct():
@@ -111,16 +114,34 @@ class Packing:
     def _add_number(self, v: str, element: str, size: int) -> None:
         if element in STRUCT_CODES:  # `struct` checks the range.
             self.scope[f"{v}_types"] = familiar.number_types(element)
-            self._emit(_NUMBER, v, STRUCT_CODES[element])
+            self._emit(_NUMBER.format(v=v), v, STRUCT_CODES[element])
         else:
             self.scope[f"{v}_encode"] = number_encoder(element)
-            self._emit("{v} = {v}_encode({v})", v, f"{size}s")
+            self._emit(f"{v} = {v}_encode({v})", v, f"{size}s")
 
-    def _add_array(self, v: str, arrays: familiar.Arrays) -> None:
+    def _add_array(self, v: str, declared: ctype.Pointer | ctype.View) -> None:
+        if isinstance(declared, ctype.Pointer):
+            element, encoder = declared.target, pointer_encoder(declared, v)
+            of_buffer, of_tensor = _BUFFER_AS_POINTER, ""
+        else:
+            element, encoder = declared.element, view_encoder(declared, v)
+            of_buffer, of_tensor = _BUFFER_AS_VIEW, f"*{v}.shape, *{v}.stride()"
+            of_tensor += "" if declared.rank else ", 1, 0"
+        arrays = familiar.Arrays(encoder, self._device)
         self.scope[f"{v}_kinds"] = arrays.kinds
         self.scope[f"{v}_learn"] = arrays.learn
         self.scope[f"{v}_learn_tensor"] = arrays.learn_tensor
+        # A view's takes as many numbers as a tensor of its rank has, and so checks that rank.
+        self.scope[f"{v}_pack"] = struct.Struct(f"<Q{declared.size // 8 - 1}q").pack
         self.held.append(f"{v}_memory")
+        step = _ARRAY.format(
+            v=v,
+            of_buffer=of_buffer.format(v=v),
+            of_tensor=of_tensor,
+            low_bits=max(element.alignment if element else 1, 1) - 1,
+            may_be_complex=not isinstance(element, ctype.Scalar) or "complex" in element.element,
+        )
+        self._emit(step, v, f"{declared.size}s")  # Even for a pointer, as "Q" is slower.
 
     def _add_struct(self, v: str, declared: ctype.Struct) -> None:
         members, end = self._variables(len(declared.fields)), 0
@@ -134,7 +155,7 @@ class Packing:
             end = field.offset + field.type.size
         self._format += f"{declared.size - end}x"
 
-    def _emit(self, step: str, v: str, code: str, **blanks: int) -> None:
-        self.steps.append(step.format(v=v, **blanks))
+    def _emit(self, step: str, v: str, code: str) -> None:
+        self.steps.append(step)
         self._values.append(v)
         self._format += code

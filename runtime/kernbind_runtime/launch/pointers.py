@@ -148,7 +148,7 @@ def address_of(value: object, buffer: Buffer[np.generic], alignment: int) -> byt
         )
     if buffer.address % max(alignment, 1):
         raise _misaligned(value, alignment)
-    return buffer.address.to_bytes(8, "little")
+    return buffer.as_pointer
 
 
 def no_array(value: object, otherwise: str) -> Refusal:

@@ -1,0 +1,20 @@
+"""Printing a time beside its peer's and its target."""
+
+
+def ratio(label: str, seconds: float, peer: float, most: float) -> None:
+    verdict = f"{seconds / peer:.2f}x, at most {most}x"
+    _show(label, seconds, peer, verdict, met=seconds <= most * peer)
+
+
+def excess(label: str, seconds: float, peer: float, most: float) -> None:
+    verdict = f"{_time(seconds - peer)} more, at most {_time(most)}"
+    _show(label, seconds, peer, verdict, met=seconds - peer <= most)
+
+
+def _show(label: str, seconds: float, peer: float, verdict: str, met: bool) -> None:
+    times = f"{_time(seconds)} / {_time(peer)}"
+    print(f"{'met' if met else 'MISSED':<7}{label:<44}{times:<21}{verdict}")
+
+
+def _time(seconds: float) -> str:
+    return f"{seconds * 1e6:.2f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
