@@ -74,6 +74,7 @@ def test_file_name_stays_text(tmp_path):
         "- one\n- two\n\n3. three\n4. four\n\n> Quoted.",
         "See [the guide](https://example.com/a_b?c=1&d=2) and [this](other.md#part).",
         "```python\nprint('<b>')\n```\n\n    indented",
+        "- ```\n  \u2028<b>\n\n  x\n  ```\n\n> One.\n>\n> Two.",
         "| a | b |\n|---|---|\n| `x \\| y` | z |",
     ],
 )

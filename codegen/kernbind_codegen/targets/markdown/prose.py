@@ -5,7 +5,6 @@ headings, images or definitions, and no block that is left open.
 """
 
 import re
-import textwrap
 from collections.abc import Iterable, Iterator
 from functools import cache
 from urllib.parse import quote
@@ -77,13 +76,12 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[str]:
             case "heading_open":
                 yield from (f"**{title}**" for title in _blocks(tokens) if title)
             case "blockquote_open":
-                yield textwrap.indent("\n\n".join(_blocks(tokens)), "> ", bool)
+                yield _contained(tokens, "> ", "> ")
             case "bullet_list_open" | "ordered_list_open":
                 yield "\n".join(_blocks(tokens))
             case "list_item_open":
                 marker = f"{token.info}{token.markup} "
-                body = textwrap.indent("\n\n".join(_blocks(tokens)), " " * len(marker))
-                yield marker + body[len(marker) :]
+                yield _contained(tokens, marker, " " * len(marker))
             case "table_open":
                 header, *rows = _rows(tokens)
                 yield table(header, rows)
@@ -91,6 +89,14 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[str]:
                 yield from _blocks(tokens)
             case _ if token.nesting < 0:
                 return
+
+
+def _contained(tokens: Iterator[Token], marker: str, margin: str) -> str:
+    # Not `textwrap.indent`, which ends lines at more characters than Markdown does.
+    first, *others = "\n\n".join(_blocks(tokens)).split("\n")
+    return "\n".join(
+        [marker + first, *(margin + line if line else margin.strip() for line in others)]
+    )
 
 
 def _rows(tokens: Iterator[Token]) -> list[list[str]]:
