@@ -29,7 +29,7 @@ _MOST_ATTEMPTS = 16
 
 
 def build_cuda(bundle: Bundle, options: Options, device: Arch) -> Build:
-    arch, unit = options.arch or device, Unit(bundle, options)
+    arch, unit = options.arch or nvrtc.target(device), Unit(bundle, options)
     output, diagnostics = _attempt(unit, options, arch)
     if not output.succeeded or not output.ptx:
         if not any(each.severity is Severity.ERROR for each in diagnostics):

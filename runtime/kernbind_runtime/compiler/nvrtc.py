@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from types import ModuleType
 
 from kernbind_contract import BackendError
+from kernbind_runtime.compiler.arch import Arch
 
 _INSTALL = "Install it with: pip install 'cuda-toolkit[nvrtc,cudart,cccl,crt,curand]>=13,<14'"
 
@@ -41,6 +42,14 @@ def version() -> str:
     """NVRTC's version, such as `13.0`."""
     _, major, minor = _library().nvrtcVersion()
     return f"{major}.{minor}"
+
+
+def target(device: Arch) -> Arch:
+    """What to build for a device. One that is newer than NVRTC gets PTX, which its driver takes."""
+    status, known = _library().nvrtcGetSupportedArchs()
+    _check(status)
+    nearest = max((number for number in known if number <= device.number), default=device.number)
+    return device if nearest == device.number else Arch(nearest, virtual=True)
 
 
 @functools.cache

@@ -8,6 +8,7 @@ import pytest
 from cuda.bindings import driver as cu
 
 import kernbind as kb
+from kernbind_runtime.compiler.build import build
 from tests import standin
 from tests.runtime.cuda import library
 from tests.standin.harness import ok
@@ -49,6 +50,12 @@ def test_a_loss_that_the_emulator_cannot_explain_does_not_point_to_it(x, code):
     with failing, pytest.raises(kb.KernelFaultError, match="must restart") as caught:
         x.fill_zero()
     assert "emulator" not in caught.value.message
+
+
+def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx():
+    image = build(SAXPY, None, "sm_99").image
+    assert (image.cubin, image.arch) == (None, None)
+    assert b".target sm_90\n" in image.code
 
 
 def test_copies_to_a_peer_do_not_retain_its_context_again(x):
