@@ -1,0 +1,43 @@
+"""Renders a whole module."""
+
+from collections.abc import Iterator
+
+from ...output import banner
+from ...targets.typescript import text
+from ...targets.typescript.text import Code, array_of, between, object_of, string
+from ...templating import environment
+from .. import model
+from . import naming
+from .declarations import declare
+from .members import Members
+from .types import Types
+
+
+def render(module: model.Module) -> str:
+    filters = {**text.FILTERS, "block": _block, "key": naming.key}
+    types, recipe = Types(module.declarations), module.recipe
+    template = environment(__name__.rpartition(".")[0], filters).get_template("module.jinja")
+    return template.render(
+        banner=banner(recipe.name),
+        recipe=recipe,
+        options=list(_options(recipe)),
+        declarations=[declare(each, types) for each in module.declarations],
+        members=Members(module, types),
+    )
+
+
+def _options(recipe: model.Recipe) -> Iterator[Code]:
+    for name, values in {"entries": recipe.entries, "flags": recipe.flags}.items():
+        if values:
+            yield between(f"{name}: ", array_of(map(string, values)))
+    if recipe.defines:
+        macros = ((naming.key(name), string(value)) for name, value in recipe.defines.items())
+        yield between("defines: ", object_of(macros))
+    if recipe.arch:
+        yield f"arch: {string(recipe.arch)}"
+
+
+def _block(source: str) -> str:
+    """A literal for a file's text, which keeps its lines as they are."""
+    lines = ("\t".join(map(text.escape, line.split("\t"))) for line in source.split("\n"))
+    return "`" + "\n".join(lines).replace("`", "\\`").replace("${", "\\${") + "`"

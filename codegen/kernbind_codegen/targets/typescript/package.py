@@ -1,0 +1,105 @@
+"""The files of the npm package."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path, PurePosixPath
+
+from ...abi import Abi, lower, shapes
+from ...abi.facts import facts
+from ...output import Tree, banner
+from ...spec import Spec, types
+from ...templating import environment
+from . import data, naming, text
+from .codecs import Codecs
+from .members import Members
+from .spelling import Spelling
+
+_PACKAGE = __name__.rpartition(".")[0]
+_TEMPLATES = {
+    "package.json": "package.jinja",
+    "tsconfig.json": "tsconfig.jinja",
+    "src/index.ts": "index.jinja",
+    "src/api.ts": "api.jinja",
+    "src/abi.ts": "abi.jinja",
+    "src/facts.ts": "facts.jinja",
+}
+_FOR_API = {"elements": ("_narrow",), "errors": ("_Failure",), "handles": ("Handle",)}
+_FOR_TABLES = {
+    "arrays": ("array",),
+    "calls": ("Call",),
+    "containers": ("bytes", "list", "map", "optional", "pointer", "string"),
+    "elements": ("elementType",),
+    "errors": ("refuseWith",),
+    "handles": ("handle",),
+    "numbers": ("boolean", "float32", "float64", *types.INTEGERS),
+    "records": ("enumeration", "record", "union"),
+    "status": ("declareError",),
+    "values": ("element", "value"),
+}
+
+
+def render(spec: Spec, runtime: str) -> Tree:
+    abi = lower(spec, "typescript")
+    spelling = Spelling(abi)
+    statements = [one for each in abi.spec.declarations for one in data.statements(each, spelling)]
+    members, codecs = Members(abi, spelling), Codecs(abi, spelling)
+    _refuse_collisions(statements, members)
+
+    first_line = banner(Path(spec.source.file).name)
+    templates = environment(_PACKAGE, {**text.FILTERS, "json": _json})
+    context = {
+        "abi": abi,
+        "banner": first_line,
+        "statements": statements,
+        "members": members,
+        "codecs": codecs,
+        "exports": [
+            *_links("export", naming.SUPPORT),
+            *_links("export type", naming.SUPPORT_TYPES),
+        ],
+        "api_imports": [
+            *_links("import", _FOR_API, spelling.used),
+            *_links("import type", naming.SUPPORT_TYPES, spelling.used),
+        ],
+        "table_imports": list(_links("import", _FOR_TABLES, codecs.used)),
+        "facts": facts(abi),
+        "remedy": " ".join(_remedy(abi)),
+        "shapes": shapes,
+    }
+    tree = {path: templates.get_template(name).render(context) for path, name in _TEMPLATES.items()}
+    for file in (files(_PACKAGE) / "templates" / "support").iterdir():
+        tree[f"src/support/{file.name}"] = f"// {first_line}\n\n{file.read_text('utf-8')}"
+    return {PurePosixPath(path): content for path, content in sorted(tree.items())}
+
+
+def _refuse_collisions(statements: Sequence[data.Statement], members: Members) -> None:
+    """A type and a value may share a name."""
+    classes = [(each.name, each.span) for each in members.classes]
+    functions = [(each.name, each.span) for each in members.functions]
+    naming.refuse_collisions([*classes, *((s.name, s.span) for s in statements if s.is_type)])
+    naming.refuse_collisions(
+        [*classes, *((s.name, s.span) for s in statements if s.is_value), *functions]
+    )
+
+
+def _links(
+    verb: str, modules: Mapping[str, Sequence[str]], used: Collection[str] | None = None
+) -> Iterator[text.Code]:
+    """Imports or exports. A name is taken with an underscore in front so as to hide no other."""
+    for module, names in modules.items():
+        wanted = sorted(name for name in names if used is None or name in used)
+        items = tuple(f"{name[1:]} as {name}" if name[0] == "_" else name for name in wanted)
+        if items:
+            yield text.Group(f"{verb} {{", items, f'}} from "./support/{module}.js";')
+
+
+def _remedy(abi: Abi) -> Iterator[str]:
+    command = "kernbind library" + ("" if abi.is_built_in else " SPEC --runtime MODULE")
+    yield f"Set {abi.library_variable} to the path that `{command}` prints."
+    if abi.is_built_in:
+        yield "Or put that command on the PATH, or set KERNBIND_PYTHON to a Python that has it."
+
+
+def _json(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,156 @@
+"""How TypeScript spells a spec's types and values."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import assert_never
+
+from ...abi import Abi
+from ...spec import model, types
+from ...spec.types import Builtin
+from . import naming
+from .text import Code, array_of, array_type, between, string
+
+_BUILTINS = {
+    Builtin.VOID: "void",
+    Builtin.BOOLEAN: "boolean",
+    Builtin.STRING: "string",
+    Builtin.PATH: "string",
+    Builtin.FLOAT32: "number",
+    Builtin.FLOAT64: "number",
+}
+_ELEMENTS = {"boolean": "bool", "usize": "uint64"}
+
+Generics = Mapping[str, str]
+"""What each type variable in scope is called. One that nothing decides is left out."""
+
+
+class Use(Enum):
+    PARAMETER = auto()
+    """Takes every form that the call accepts."""
+    FIELD = auto()
+    """Takes the one form in which a value may be both passed and returned."""
+    RESULT = auto()
+    """The caller's to change, with every default filled in."""
+
+
+class Spelling:
+    def __init__(self, abi: Abi) -> None:
+        self._abi, self._spec = abi, abi.spec
+        self.taken = {naming.declared(each.name) for each in abi.spec.declarations}
+        self.used: set[str] = set()
+        """The names of the support code that have been spelled so far."""
+        records = abi.spec.all(model.Record)
+        defaulted = {each.name for each in records if any(map(has_default, each.fields))}
+        returned = [
+            *(each.name for each in abi.records if each.returned),
+            *(each.node.name for each in abi.unions if all(one.returned for one in each.variants)),
+        ]
+        self.resolved = {
+            name for name in returned if defaulted & abi.spec.reachable([types.Declared(name)])
+        }
+        """The records and unions that have a second type, for results."""
+
+    def type(self, type: types.Type, use: Use, generics: Generics) -> str:
+        match type:
+            case Builtin.BYTES:
+                return self.prelude("Uint8Array")
+            case Builtin.VALUE:
+                return self.support("Value")
+            case Builtin():
+                return _BUILTINS[type]
+            case types.Integer() if is_wide(type):
+                return "bigint | number" if use is Use.PARAMETER else "bigint"
+            case types.Integer():
+                return "number"
+            case types.ListOf(element):
+                array = array_type(self.type(element, use, generics))
+                return array if use is Use.RESULT else f"readonly {array}"
+            case types.MapOf(element):
+                key = "[key: string]" if use is Use.RESULT else "readonly [key: string]"
+                return f"{{ {key}: {self.type(element, use, generics)} }}"
+            case types.Optional(element):
+                return f"{self.type(element, use, generics)} | undefined"
+            case types.ElementType(element):
+                return self.element(element, generics)
+            case types.HostArray(element):
+                array = self.support("HostArrayLike" if use is Use.PARAMETER else "HostArray")
+                return f"{array}<{self.element(element, generics)}>"
+            case types.Variable(name) if name in generics:
+                value = self.support("ElementValue" if use is Use.RESULT else "ElementLike")
+                return f"{value}<{generics[name]}>"
+            case types.Variable():
+                return self.support("Value")
+            case types.Declared():
+                return self._declared(type, use, generics)
+            case other:
+                assert_never(other)
+
+    def element(self, type: types.Type | None, generics: Generics) -> str:
+        if isinstance(type, types.Variable) and type.name in generics:
+            return generics[type.name]
+        return element_literal(type) or self.support("ElementType")
+
+    def _declared(self, type: types.Declared, use: Use, generics: Generics) -> str:
+        declaration, name = self._spec.lookup(type), naming.declared(type.name)
+        if use is Use.PARAMETER and declaration.decorator("acceptsValue"):
+            return self.support("Value")
+        if use is Use.PARAMETER and declaration.decorator("shorthand"):
+            return like(declaration)
+        if use is Use.RESULT and type.name in self.resolved:
+            return resolved(declaration)
+        arguments = ", ".join(self.element(each, generics) for each in type.arguments)
+        return f"{name}<{arguments}>" if arguments else name
+
+    def support(self, name: str) -> str:
+        self.used.add(name)
+        return name
+
+    def prelude(self, name: str) -> str:
+        """One of JavaScript's own names, which the spec may have taken for itself."""
+        functions = (each.member.public_name for each in self._abi.free_functions)
+        return f"globalThis.{name}" if name in self.taken or name in functions else name
+
+    def literal(self, value: model.Value, type: types.Type) -> Code:
+        type = types.without_undefined(type)
+        match self._abi.plain(value):
+            case bool(flag):
+                return str(flag).lower()
+            case int(number):
+                return f"{number}n" if is_wide(type) or abs(number) >= 2**53 else str(number)
+            case float(real):
+                return repr(real).removesuffix(".0").replace("e+", "e").replace("e-0", "e-")
+            case str(text):
+                return string(text)
+            case model.CaseValue(case=name):
+                return string(naming.case(name))
+            case tuple(items) if isinstance(type, types.ListOf):
+                return array_of(self.literal(each, type.element) for each in items)
+            case tuple(items):
+                constructor = f"new {self.prelude('Uint8Array')}("
+                return between(constructor, array_of(map(str, items)), ")")
+            case model.EmptyMap():
+                return "{}"
+        return "undefined"
+
+
+def element_literal(type: types.Type | None) -> str | None:
+    """The element type that stands where a spec writes a number's type for a `T`."""
+    name = _ELEMENTS.get(str(type), str(type))
+    is_number = isinstance(type, Builtin | types.Integer) and name in types.ELEMENT_TYPE_NAMES
+    return string(name) if is_number else None
+
+
+def is_wide(type: types.Type) -> bool:
+    return isinstance(type, types.Integer) and type.bits == 64 and type.name != "usize"
+
+
+def has_default(slot: model.Slot) -> bool:
+    return slot.default not in (None, model.Undefined())
+
+
+def like(node: model.Node) -> str:
+    return naming.declared(f"{node.name}Like")
+
+
+def resolved(node: model.Node) -> str:
+    return f"Resolved{node.name}"
