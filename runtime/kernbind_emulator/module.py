@@ -99,13 +99,13 @@ class Module:
             source = self._source
             data = self._shelf.fetch(f"outline {symbol}", lambda: source().outline(symbol))
             outline = Outline(*json.loads(data))
-            common = self._shelf, symbol, outline, lambda: source().plan(symbol)
+            common = self._shelf, symbol, outline, lambda: source().plan(symbol), lockstep
             if self._memory.sanitizer:
                 from .sanitize.tiers import SanitizedTiers
 
                 tiers = SanitizedTiers(*common, partial(_plan_in, self._unoptimised, symbol))
             else:
-                tiers = Tiers(*common, lockstep)
+                tiers = Tiers(*common)
             tiers = self._tiers.setdefault((symbol, lockstep), tiers)
         return Kernel(self, tiers, name or symbol, tuple(parameter_names), moves_bytes)
 

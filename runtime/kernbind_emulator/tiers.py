@@ -10,13 +10,16 @@ from .cache import Shelf
 from .outline import Gangs, Native, Outline
 
 if TYPE_CHECKING:
-    from .translate.kernel import Layout
+    from .translate.kernel import Layout, Model
     from .translate.plan import Plan
 
 # About what compiling for lockstep takes, in nanoseconds. Running for as long first means that
 # neither compiling nor going without costs more than twice the better choice.
 _COMPILING, _COMPILING_AN_INSTRUCTION = 50_000_000, 2_000_000
-_NEVER = 1 << 62
+NEVER = 1 << 62
+
+# What to run blocks with, and the nanoseconds after which to ask again.
+Choice = tuple[Gangs | None, int]
 
 
 class Tiers:
@@ -32,25 +35,24 @@ class Tiers:
         self._symbol = symbol
         self.outline = outline
         self._plan = plan
-        self._lockstep = lockstep
+        self.lockstep = lockstep
         self._code: dict[Gangs | None, Native] = {}
         self._sought: set[Gangs] = set()
         self._compiling = threading.Lock()
         self.spent = 0  # Nanoseconds of running.
 
-    def choose(self, block: tuple[int, int, int]) -> tuple[Gangs | None, Native, int]:
-        """Return what to run blocks with, and the nanoseconds after which to ask again."""
-        if self._lockstep is False:
-            return None, self.code(None), _NEVER
+    def choose(self, block: tuple[int, int, int]) -> Choice:
+        if self.lockstep is False:
+            return None, NEVER
         gangs = Gangs.for_block(block, self.outline.uses_warps)
         if gangs not in self._sought:
             if packed := self._shelf.find(self._name(gangs)):
                 self._code[gangs] = Native(packed)
             self._sought.add(gangs)  # Not sooner, or another core would start on the slow code.
         patience = _COMPILING + _COMPILING_AN_INSTRUCTION * self.outline.instructions - self.spent
-        if self._lockstep or patience <= 0 or gangs in self._code:
-            return gangs, self.code(gangs), _NEVER
-        return None, self.code(None), patience
+        if self.lockstep or patience <= 0 or gangs in self._code:
+            return gangs, NEVER
+        return None, patience
 
     def code(self, gangs: Gangs | None) -> Native:
         if gangs not in self._code:
@@ -63,13 +65,16 @@ class Tiers:
     def _name(self, gangs: Gangs | None) -> str:
         return f"code {self._symbol} {gangs}"
 
+    def _model(self, gangs: Gangs | None) -> Model | None:
+        return None
+
     def _compile(self, gangs: Gangs | None) -> bytes:
         from .translate.kernel import compile_kernel
 
-        return compile_kernel(self._plan(), gangs)
+        return compile_kernel(self._plan(), gangs, self._model(gangs))
 
     def layout(self, gangs: Gangs | None) -> Layout:
         """Translate again, which numbers the sites as before: only a fault needs them."""
         from .translate.kernel import translate_kernel
 
-        return translate_kernel(self._plan(), gangs)[1]
+        return translate_kernel(self._plan(), gangs, self._model(gangs))[1]

@@ -1,13 +1,14 @@
 """The sanitizer reports each kind of bug with both sides named, and passes correct kernels."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from kernbind_emulator import Fault, FaultKind, Memory, Module
-from tests.emulator.harness import pointer
+from tests.emulator.harness import Program, pointer
 from tests.emulator.sanitizing import SanitizedProgram, cases, sanitized
 
 pytestmark = pytest.mark.parametrize("model", ["sanitized"], indirect=True)
@@ -112,6 +113,42 @@ def test_without_the_source_only_a_store_that_no_path_chose_shows_a_skipped_barr
     run("v")
     with pytest.raises(Fault, match="only some of the block's live threads"):
         run("1")
+
+
+LARGE = """KERNEL k(int* in, int* out, int n, int late, int gap) {
+    __shared__ int s[256];
+    int t = threadIdx.x, i = blockIdx.x * 256 + t, v = 0;
+    bool last = blockIdx.x == gridDim.x - 1;
+    if (!(last && t == gap)) s[t] = in[i];
+    if (i < n) __syncthreads(), v = s[t ^ 1];
+    out[i - (last && t == late)] = v;
+    out[gridDim.x * 256] = 7;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("spare", "late", "gap", "report"),
+    [
+        (0, -1, -1, None),
+        (64, -1, -1, r"divergent barrier.*:6.*thread \(192, 0, 0\) of block \(2099, 0, 0\)"),
+        (0, 9, -1, r"race .*thread \(8, 0, 0\) of block \(2099, 0, 0\) at test.cu:7"),
+        (0, -1, 9, r"uninitialised .* offset 36 of shared `s`.*thread \(8, 0, 0\) of block \(2099"),
+    ],
+)
+def test_last_block_of_a_large_launch_is_checked_like_the_first(
+    monkeypatch, spare, late, gap, report
+):
+    monkeypatch.setattr(Program, "lockstep", None)
+    values, out = np.arange(2100 * 256, dtype="i"), np.zeros(2100 * 256 + 1, "i")
+    launch = partial(
+        sanitized(LARGE).run, "k", 2100, 256, values, out, values.size - spare, late, gap
+    )
+    if report:
+        with pytest.raises(Fault, match="(?s)" + report):
+            launch()
+    else:
+        launch()
+        assert (out[:-1] == values ^ 1).all()
 
 
 def test_other_faults_are_reported_as_without_it():

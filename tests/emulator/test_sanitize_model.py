@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from kernbind_emulator import Fault, FaultKind
+from tests.emulator.harness import Program
 from tests.emulator.sanitizing import sanitized
 
 pytestmark = pytest.mark.parametrize("model", ["sanitized"], indirect=True)
@@ -68,7 +69,7 @@ def has_race(script, in_shared):
                 pooled = set().union(*(known[thread] for thread in group))
                 for thread in group:
                     known[thread] = set(pooled)
-        for thread in ACTORS:
+        for thread in np.flatnonzero(step[:, 0]).tolist():
             what, where, size, _ = step[thread].tolist()
             if what in (READ, WRITE, ATOMIC):
                 cells = {(in_shared and thread // THREADS, where + at) for at in range(size)}
@@ -81,20 +82,73 @@ def has_race(script, in_shared):
     return False
 
 
-@pytest.mark.parametrize("in_shared", [0, 1])
-def test_no_false_alarms_and_few_misses(in_shared):
-    rng, races, missed = random.Random(in_shared), 0, 0
-    for _ in range(300):
-        script = random_script(rng)
-        memory, sums = np.zeros(BYTES, np.uint8), np.zeros(BLOCKS * THREADS, np.uint32)
+def verdicts(source, scripts, in_shared, nbytes):
+    """Return how many scripts race, and how many of those pass."""
+    races = missed = 0
+    for script in scripts:
+        memory, sums = np.zeros(nbytes, np.uint8), np.zeros(BLOCKS * THREADS, np.uint32)
         racy = has_race(script, in_shared)
         races += racy
         try:
-            sanitized(SOURCE).run("interpret", BLOCKS, THREADS, script, memory, sums, in_shared)
+            sanitized(source).run("interpret", BLOCKS, THREADS, script, memory, sums, in_shared)
         except Fault as fault:
             assert racy and fault.kind is FaultKind.RACE, fault
         else:
             missed += racy
+    return races, missed
+
+
+@pytest.mark.parametrize("in_shared", [0, 1])
+def test_no_false_alarms_and_few_misses(in_shared):
+    rng = random.Random(in_shared)
+    races, missed = verdicts(SOURCE, (random_script(rng) for _ in range(300)), in_shared, BYTES)
     assert 60 < races < 270
     # Only two of a byte's reads and atomic updates are remembered.
+    assert missed <= races // 50
+
+
+# A gang can run all of this one. Its words straddle two pages of history.
+WORDS, FIRST_WORD = 320, 232
+GANG_SOURCE = f"""
+KERNEL interpret(uint4* script, unsigned* global, unsigned* sums, int) {{
+    __shared__ unsigned shared[{WORDS}];
+    for (int word = threadIdx.x; word < {WORDS}; word += {THREADS}) shared[word] = 0;
+    __syncthreads();
+    unsigned me = blockIdx.x * {THREADS} + threadIdx.x, sum = 0;
+    #pragma unroll 1
+    for (int step = 0; step < {STEPS}; step++) {{
+        auto [what, where, size, value] = script[step * {BLOCKS * THREADS} + me];
+        if (what == {SYNCTHREADS}) __syncthreads();
+        if (what == {SYNCWARP}) __syncwarp();
+        if (what == {READ}) sum += MEMORY[where / 4];
+        if (what == {WRITE}) MEMORY[where / 4] = value;
+    }}
+    sums[me] = sum;
+}}"""
+
+
+def script_of_rows(rng):
+    script = np.zeros((STEPS, BLOCKS * THREADS, 4), np.uint32)
+    script[..., 2], script[..., 3] = 4, np.arange(script[..., 3].size).reshape(STEPS, -1) + 1
+    for step in script:
+        choice = rng.random()
+        if choice < 0.3:
+            step[:, 0] = SYNCTHREADS
+        elif choice < 0.4:
+            step[:32, 0] = SYNCWARP
+        else:
+            count, stride = rng.choice([3, 9, 20]), rng.choice([1, 1, 1, 1, 1, 2, 0])
+            row = step[rng.choice([0, 0, 0, 1, 20, 64]) :][:count]
+            row[:, 0] = rng.choice([READ, READ, WRITE])
+            row[:, 1] = 4 * (FIRST_WORD + rng.choice([0, 0, 1, 19]) + stride * np.arange(count))
+    return script
+
+
+@pytest.mark.parametrize("memory", ["global", "shared"])
+def test_gangs_give_the_same_verdicts(memory, monkeypatch):
+    monkeypatch.setattr(Program, "lockstep", True)
+    rng, source = random.Random(memory), GANG_SOURCE.replace("MEMORY", memory)
+    scripts = (script_of_rows(rng) for _ in range(200))
+    races, missed = verdicts(source, scripts, int(memory == "shared"), 4 * WORDS)
+    assert 40 < races < 180
     assert missed <= races // 50

@@ -129,7 +129,9 @@ class Launch:
             chunk = 1  # A block must not wait for one that is queued behind it.
         status = Status.RETURNED
         while status is Status.RETURNED:  # The kernel has run long enough to repay faster code.
-            state = WorkerState(self._job, self._control, chunk)
+            state = WorkerState(
+                self._job, self._control, chunk, self._job.tiers.choose(self._job.block)
+            )
             with serving(state, self._add_worker):
                 start = time.monotonic_ns()
                 status = Status(self._scheduler.run(ctypes.addressof(state.record)))

@@ -16,7 +16,7 @@ from ..memory import Bytes, Memory, host_bytes
 from ..outline import Outline
 
 if TYPE_CHECKING:
-    from ..tiers import Tiers
+    from ..tiers import Choice, Tiers
     from ..translate.kernel import Layout
 
 Size = tuple[int, int, int]
@@ -52,10 +52,11 @@ class BadAddress(Exception):
 
 
 class WorkerState:
-    def __init__(self, job: Job, control: Control, chunk: int) -> None:
+    def __init__(self, job: Job, control: Control, chunk: int, choice: Choice) -> None:
         self.job = job
         threads, outline = prod(job.block), job.outline
-        self._gangs, self._code, patience = job.tiers.choose(job.block)
+        self._gangs, patience = choice
+        self._code = job.tiers.code(self._gangs)
         code, gangs = self._code, -(-threads // self._gangs.width) if self._gangs else 0
         self._records = host_bytes(gangs * code.gang_stride)
         self._indices = thread_indices(job.block)

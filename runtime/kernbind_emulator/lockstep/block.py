@@ -35,7 +35,7 @@ class _Findings:
     refused: set[int] = field(default_factory=set)
 
 
-def translate_block(reference: ResumableThread, gangs: Gangs) -> int:
+def translate_block(reference: ResumableThread, gangs: Gangs, gang: type[GangThread]) -> int:
     """Write `lockstep` and the reference's ways in from it. Return the size of a gang's record."""
     findings, blocks = _Findings(), ordered_blocks(reference.all_effects)
     live = live_registers(reference.all_effects)[0]
@@ -43,7 +43,9 @@ def translate_block(reference: ResumableThread, gangs: Gangs) -> int:
     parks = [op.opcode in ("bar", "barrier") and not op.has("warp") for op in reference.body]
     effects = zip(reference.all_effects, [*parks, False], strict=True)
     unsaved = unsaved_registers([replace(each, suspends=saves) for each, saves in effects])
-    while not (block := _Block(reference, gangs, blocks, live, unsaved, findings)).translate():
+    while not (
+        block := _Block(reference, gangs, gang, blocks, live, unsaved, findings)
+    ).translate():
         pass
     return block.finish()
 
@@ -53,6 +55,7 @@ class _Block:
         self,
         reference: ResumableThread,
         gangs: Gangs,
+        gang: type[GangThread],
         blocks: dict[int, range],
         live: list[int],
         unsaved: list[int],
@@ -79,11 +82,9 @@ class _Block:
             code, self.width, bits, findings.shapes, self._active, self.record
         )
         self.wide = WideCode(code, self.width)
-        flow = Flow(self.first, self._active, self._gather, self._park)
+        flow = Flow(self.first, self._active, self._stop_if, self._gather, self._park)
         accesses = Accesses(code, reference.plan, self.width, self.first, self.alive)
-        self.thread = GangThread(
-            self.wide, reference, gangs.in_rows, flow, self.registers, accesses
-        )
+        self.thread = gang(self.wide, reference, gangs.in_rows, flow, self.registers, accesses)
         self.start = self.position = 0
         self.waiting: frozenset[int] = frozenset()
         self.stops: list[int] = []
@@ -135,7 +136,7 @@ class _Block:
             except NotInLockstep:
                 self.findings.refused.add(position)
                 self.guard, self.settled = None, False
-        self._stop()
+        self._stop(position)
         return False
 
     def _run(self, op: Instruction) -> None:
@@ -185,19 +186,37 @@ class _Block:
             self.code.jump_if((self.pending[start].get() & self.alive.get()).ne(0), f"at{start}")
         self.code.jump("done")
 
-    def _stop(self) -> None:
+    def _stop(self, position: int) -> None:
         """Leave the active lanes for the reference model to resume at this instruction."""
-        self.stops.append(self.position)
-        self.code.jump(f"stop{self.position}")
-        self.code.begin(f"stopped{self.position}")
-        self._go({})
+        self.code.jump(f"stop{position}")
+        if position not in self.stops:
+            self.stops.append(position)
+            self.code.begin(f"stopped{position}")
+            self._go({})
 
-    def _gather(self) -> None:
+    def _stop_at(self, position: int, condition: Value) -> None:
         if self.guard:
             raise NotInLockstep
-        self.wide.vector_operations += self.live[self.position].bit_count()  # To save them.
-        with self.code.when(self._active().ne(self.present.get()), unlikely=True):
-            self._stop()
+        if position not in self.stops:
+            self.wide.vector_operations += self.live[position].bit_count()  # To save them.
+        with self.code.when(condition, unlikely=True):
+            self._stop(position)
+
+    def _stop_if(self, condition: Value) -> None:
+        """Stops are slow to compile, so go back to the last one if all since can be done again."""
+        last = self.stops[-1] if self.stops else -1
+        repeatable = self.start <= last <= self.position and not any(
+            effects.suspends or effects.writes & self.live[last] or op.opcode == "st"
+            for op, effects in zip(
+                self.reference.body[last : self.position],
+                self.reference.all_effects[last:],
+                strict=False,
+            )
+        )
+        self._stop_at(last if repeatable else self.position, condition)
+
+    def _gather(self) -> None:
+        self._stop_at(self.position, self._active().ne(self.present.get()))
         self._wait_at(frozenset())
 
     def _park(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from ..abi import WARP_SIZE, Worker
 from ..instructions import lower
@@ -28,8 +28,17 @@ class Flow:
 
     first: Cell  # The index of the gang's first thread.
     active: Callable[[], Value]
+    stop_if: Callable[[Value], None]  # Leave this instruction to the reference model.
     gather: Callable[[], None]  # Go on only if all the gang's threads are here.
     park: Callable[[], None]  # Gather, and wait for the other gangs.
+
+
+class Target(NamedTuple):
+    """Where a load or a store goes."""
+
+    site: int
+    access: Access
+    address: Lanes
 
 
 class _RegisterCell(Cell):
@@ -86,11 +95,12 @@ class GangThread(Thread):
         accesses: Accesses,
     ) -> None:
         super().__init__(code, reference.plan, reference.function, reference.addresses)
+        self.reference = reference
         self.carry = reference.carry
         self.worker = code.wrap(uniform(code.out.arguments[0]))
         self.local_frame = code.constant("i64", 0)
         self._in_rows = in_rows
-        self._flow = flow
+        self.flow = flow
         self._registers = registers
         self._accesses = accesses
         self._indices: dict[str, Lanes] = {}
@@ -102,7 +112,7 @@ class GangThread(Thread):
 
     def enter(self) -> None:
         """Find out which threads these are, where that dominates all of the kernel's code."""
-        first, width, (worker,) = self._flow.first.get(), self.code.width, self.code.out.arguments
+        first, width, (worker,) = self.flow.first.get(), self.code.width, self.code.out.arguments
         self.index = self.code.wrap(Lanes("i32", COUNTING, (first,)))
         for axis, name in enumerate(_AXES):
             if self._in_rows:
@@ -133,14 +143,20 @@ class GangThread(Thread):
         address = code.unwrap(
             self.read(operand, U64).resize(32 if access.space == "shared" else 64)
         )
-        place = site, access, address, self._flow.active()
+        target = Target(site, access, address)
         code.vector_operations += 2 * len(items)
         if stores:
-            return self._accesses.store(*place, [code.unwrap(self.read(x, op.type)) for x in items])
-        loaded = self._accesses.load(*place, llvm_type(op.type), len(items))
+            return self.store(target, [code.unwrap(self.read(x, op.type)) for x in items])
+        loaded = self.load(target, llvm_type(op.type), len(items))
         for item, lanes in zip(items, loaded, strict=True):
             self.write(item, code.wrap(lanes), op.type.signed)
         return None
+
+    def load(self, target: Target, type: str, count: int) -> list[Lanes]:
+        return self._accesses.load(*target, self.flow.active(), type, count)
+
+    def store(self, target: Target, values: list[Lanes]) -> None:
+        self._accesses.store(*target, self.flow.active(), values)
 
     def register(self, register: Register) -> tuple[int, Cell]:
         return 0, _RegisterCell(self.code, self._registers, register)
@@ -159,13 +175,13 @@ class GangThread(Thread):
     def barrier(self, number: Value, threads: Value, wait: bool, vote: Value | None) -> None:
         if (number.name, threads.name, wait, vote) != ("0", "0", True, None):
             raise NotInLockstep
-        self._flow.park()
+        self.flow.park()
 
     def exchange(self, operation: str, mask: Value, value: Value) -> Exchange:
         if self.code.width != WARP_SIZE or self.code.unwrap(mask).shape != UNIFORM:
             raise NotInLockstep
-        self._flow.gather()
-        return _Exchange(self.code.wrap(uniform(self._flow.active())), value)
+        self.flow.gather()
+        return _Exchange(self.code.wrap(uniform(self.flow.active())), value)
 
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise NotInLockstep

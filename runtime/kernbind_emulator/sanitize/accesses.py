@@ -93,7 +93,7 @@ class CheckedThread(TaintedThread):
     ) -> Value:
         """Return the taint of what is read."""
         arguments = place.address, place.pointer, stamp or self.stamp(kind), self.index.like(detail)
-        check = Check(place.space, kind, place.size, self.survey.is_small)
+        check = Check(place.space, kind, place.size, self.survey.inlines)
         taint = check(self.block, *arguments)
         if place.space != "local":
             self.stop_on(taint)

@@ -35,7 +35,7 @@ _MAX_INLINED = 48  # Accesses. With more, inlining their checks takes longer tha
 class Survey:
     """What holds for a whole kernel."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, behind_gangs: bool) -> None:
         self.plan = plan
         self._places = {op: number for number, (_, op) in enumerate(places(plan), 1)}
         self.settling = functions_with(plan, lambda op: op.opcode in ATOMICS and op.has(*SETTLING))
@@ -46,7 +46,7 @@ class Survey:
             for op in self._places
             if op.opcode in ("st", *LOADS, *ATOMICS) and op.space != "param"
         )
-        self.is_small = accesses <= _MAX_INLINED and not plan.uses_scratch
+        self.inlines = accesses <= _MAX_INLINED and not (plan.uses_scratch or behind_gangs)
         self.flows = {function: Flow(self, function) for function in plan.order}
 
     def place_bits(self, op: Instruction) -> int:

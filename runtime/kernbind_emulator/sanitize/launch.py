@@ -16,6 +16,8 @@ from ..execute.launch import MAX_RESIDENT, Scheduler, StopFlag
 from ..execute.services import serving
 from ..execute.worker import Job, WorkerState
 from ..order import Order
+from ..outline import Gangs
+from ..tiers import NEVER
 from .library import sparse
 from .records import IDLE_POLLS, Block
 from .sanitizer import History, Task
@@ -24,6 +26,8 @@ from .timeline import Label
 
 # A block that has made way this often is taken to be polling, though it keeps seeing new values.
 _BUSY_TURNS = 64
+# A launch whose warps take this many turns goes on in lockstep: about 20 ms on the state machines.
+_LARGE_SWEEPS = 1 << 15
 _Judge = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64, ctypes.c_uint64)
 
 
@@ -80,30 +84,39 @@ class _Launch:
             self._waiting.popleft().release()
 
     def _run_blocks(self) -> None:
-        sanitizer, outline = self._task.sanitizer, self._job.outline
-        state = self._state = WorkerState(self._job, self._control, chunk=1)
-        worker, block = state.record, sparse(Block)
-        shared = History(worker.windows[Window.SHARED].size)
-        self._task.attach(block)
-        block.shared, block.local_bytes = shared.region, worker.threads * outline.local_stride
-        block.worker, block.sweep = ctypes.addressof(worker), worker.sweep
-        judge = _Judge(self._judge)
-        block.judge = ctypes.c_void_p.from_buffer(judge).value
-        worker.sanitizer, worker.sweep = (
-            ctypes.addressof(block),
-            sanitizer.library.addresses["sweep"],
-        )
-        try:
-            with serving(state, partial(self._make_way, block)):
-                status = Status(self._scheduler.run(block.worker))
-        finally:
-            sanitizer.now = block.now
-            sanitizer.library.call("end_worker", block)
-        if status is Status.EXITED:
+        control, lockstep = self._control, self._tiers.lockstep
+        state, status = self._run_until_large(bool(lockstep), lockstep is None)
+        if status is Status.RETURNED and control.next_block < control.end_block:
+            # Polling kernels gain nothing, and the others' reports are best left as they are.
+            plain = not self._helpers and not self._task.record.report.finding
+            state, status = self._run_until_large(plain, False)
+        if status in (Status.EXITED, Status.RETURNED):
             return
         if status is Status.HALTED or self._task.record.report.finding:
             raise Stopped(f"{self._job.name} was stopped")
         raise _explain(state, status)
+
+    def _run_until_large(self, lockstep: bool, may_stop: bool) -> tuple[WorkerState, Status]:
+        """With `may_stop`, return after the first block if it shows that the launch is large."""
+        job, sanitizer, outline = self._job, self._task.sanitizer, self._job.outline
+        gangs = Gangs.for_block(job.block, outline.uses_warps) if lockstep else None
+        state = self._state = WorkerState(job, self._control, 1, (gangs, NEVER))
+        worker, block, judge = state.record, sparse(Block), _Judge(self._judge)
+        shared = History(worker.windows[Window.SHARED].size)
+        self._task.attach(block)
+        block.shared, block.local_bytes = shared.region, worker.threads * outline.local_stride
+        block.judge = ctypes.c_void_p.from_buffer(judge).value
+        block.sweeps_left = _LARGE_SWEEPS // max(prod(job.grid), 1) + 1 if may_stop else NEVER
+        block.worker, worker.sanitizer = ctypes.addressof(worker), ctypes.addressof(block)
+        wrappers = sanitizer.library.addresses
+        block.sweep, worker.sweep = worker.sweep, wrappers["sweep"]
+        block.lockstep, worker.lockstep = worker.lockstep, wrappers["lockstep"] * lockstep
+        try:
+            with serving(state, partial(self._make_way, block)):
+                return state, Status(self._scheduler.run(block.worker))
+        finally:
+            sanitizer.now = block.now
+            sanitizer.library.call("end_worker", block)
 
     def _judge(self, meeting: int, place: int) -> bool:
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import Structure, sizeof
 from functools import wraps
+from typing import NamedTuple
 
 from ..abi import ORIGIN, SLOT_SHIFT, SLOTS, WARP_SIZE, Window
 from ..ir import Cell, Code, Field, Value
@@ -28,6 +29,25 @@ THREAD_BITS = THREADS - 1 << THREAD_SHIFT
 _WARP_BITS = THREADS - WARP_SIZE << THREAD_SHIFT
 
 Routine = Callable[..., Value]
+
+
+class Cells(NamedTuple):
+    """A page's histories, from one of them on."""
+
+    start: Value
+    row_bytes: Value
+
+    def skip(self, count: Value) -> "Cells":
+        return self._replace(start=self.start + count * 8)
+
+    def fields(self, type: str = "i64") -> tuple[Cell, Cell, Cell]:
+        """Those of a `Shadow`."""
+        start, row = self
+        return start.cell(type), start.cell(type, row), start.cell(type, row * 2)
+
+    @property
+    def write(self) -> Cell:
+        return self.start.cell("i64")
 
 
 def words(code: Code, arguments: tuple[Value | int, ...]) -> list[Value]:
@@ -121,7 +141,7 @@ def warp_order(block: Value, thread: Value) -> Value:
     return element(block + Block.warps.offset, WarpOrder, thread >> 5)
 
 
-def note_beyond(block: Value, stamp: Value, skipped: int) -> None:
+def note_beyond(block: Value, stamp: Value, skipped: Value | int) -> None:
     """An access shows that its thread will not come to these meetings."""
     lane = lane_state(block, thread_of(stamp))
     lane.field(Lane.passed).update("or", skipped)

@@ -3,15 +3,17 @@
 It settles the cases in which floors alone show that nothing races, and leaves the rest to `check`.
 """
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from ..abi import Window
-from ..ir import Value
+from ..ir import Cell, Value
 from .findings import has_taints
 from .native import (
+    THREAD_BITS,
+    Cells,
     below,
     bit,
-    element,
     follow,
     get,
     global_region,
@@ -29,7 +31,6 @@ from .records import (
     Block,
     Kind,
     Page,
-    Shadow,
     conflict_bits,
 )
 
@@ -82,59 +83,11 @@ def _write_check(
     shared: bool, kind: Kind, size: int, block: Value, address: Value, stamp: Value, detail: Value
 ) -> Value:
     code, slow = block.code, block.code.label()
-    page = page_in(
-        block + Block.shared.offset if shared else global_region(block, address), address
-    )
-    code.jump_if(get(page, Page.cell_bytes).ne(size), slow, unlikely=True)
     if kind.writes:
         code.jump_if((detail & ~UPDATE).ne(0), slow, unlikely=True)
-    index = (address & PAGE_BYTES - 1) >> size.bit_length() - 1
-    cell = element(follow(page, Page.cells), Shadow, index)
-    write, first, last = (get(cell, each) for each in (Shadow.write, Shadow.first, Shadow.last))
-    settled = get(block, Block.floor if shared else Block.safe)
-    oldest = get(block, Block.start if shared else Block.work_start)
-
-    def jump_if_ordered(prior: Value, label: str) -> None:
-        code.jump_if(below(prior, settled), label)
-        if shared:
-            code.jump_if(in_step(block, prior, stamp), label)
-            return
-        with code.when(~below(prior, get(block, Block.turn))):
-            code.jump_if(below(prior, get(block, Block.floor)), label)
-            code.jump_if(in_step(block, prior, stamp), label)
-
-    def require_harmless(prior: Value) -> None:
-        harmless = code.label()
-        if kind is not Kind.WRITE and (prior is not write or kind is not Kind.READ):
-            conflicting = prior.like(conflict_bits(kind, same_launch=False))
-            code.jump_if(~bit(conflicting, kind_of(prior)), harmless)
-        jump_if_ordered(prior, harmless)
-        code.jump(slow)
-        code.begin(harmless)
-
-    unwritten = below(write, oldest if shared else 1) | (write & UNWRITTEN).ne(0)
-    if kind is not Kind.WRITE:
-        code.jump_if(unwritten, slow, unlikely=True)
-    require_harmless(write)
-    only_reads = code.label()
-    if not kind.writes:
-        code.jump_if(kind_of(first | last).eq(Kind.READ), only_reads)
-    require_harmless(first)
-    require_harmless(last)
-    code.begin(only_reads)
-    if kind is Kind.WRITE:
-        with code.when(kind_of(stamp).eq(Kind.WRITE) | unwritten):
-            cell.field(Shadow.write).set(stamp | Kind.WRITE)
-            code.finish(0)
-    else:
-        replace_first = code.label()
-        jump_if_ordered(first, replace_first)
-        if not shared:  # It may be another stream's.
-            code.jump_if(~below(last, settled) & below(last, oldest), slow, unlikely=True)
-        _add_to(cell, Shadow.last.offset, kind, stamp, write, oldest)
-        code.begin(replace_first)
-    _add_to(cell, Shadow.first.offset, kind, stamp, write, oldest)
-
+    cell = cell_in(cells_of(shared, size, block, address, slow), size, address)
+    visit(shared, kind, block, cell, stamp, slow)
+    code.finish(0)
     code.begin(slow)
     arguments = block, address, address.like(size), stamp, detail
     return code.outlined("check.slowly", "i32", _check_slowly, *arguments, attributes="cold")
@@ -144,10 +97,73 @@ def _check_slowly(block: Value, *arguments: Value) -> Value:
     return call_routine(block, "check", *arguments).resize(32)
 
 
-def _add_to(
-    cell: Value, offset: int, kind: Kind, stamp: Value, write: Value, oldest: Value
-) -> None:
-    cell.cell("i64", offset).set(stamp)
-    if kind.writes:
-        cell.field(Shadow.write).set(below(write, oldest).select(stamp, write))
-    cell.code.finish(0)
+def cells_of(shared: bool, size: int, block: Value, address: Value, slow: str) -> Cells:
+    """Those of an address's page, going to `slow` unless they have this size."""
+    region = block + Block.shared.offset if shared else global_region(block, address)
+    page = page_in(region, address)
+    block.code.jump_if(get(page, Page.cell_bytes).ne(size), slow, unlikely=True)
+    return Cells(follow(page, Page.cells), get(page, Page.row_bytes).resize(64))
+
+
+def cell_in(cells: Cells, size: int, address: Value) -> Cells:
+    offset = address & PAGE_BYTES - size
+    return cells._replace(start=cells.start + (offset * (8 // size) if size <= 8 else offset >> 1))
+
+
+def visit(shared: bool, kind: Kind, block: Value, cell: Cells, stamp: Value, slow: str) -> None:
+    """Add an access to a history, or leave that as it is and go to `slow`."""
+    code, done = block.code, block.code.label()
+    write_cell, first_cell, last_cell = fields = cell.fields()
+    write, first, last = (each.get() for each in fields)
+    settled = get(block, Block.floor if shared else Block.safe)
+    oldest = get(block, Block.start if shared else Block.work_start)
+
+    def jump_if_ordered(prior: Value, label: str) -> None:
+        code.jump_if(below(prior, settled), label)
+        with nullcontext() if shared else code.when(~below(prior, get(block, Block.turn))):
+            code.jump_if(((prior ^ stamp) & THREAD_BITS).eq(0), label)
+            if not shared:
+                code.jump_if(below(prior, get(block, Block.floor)), label)
+            with code.when(
+                below(prior, get(block, Block.now))
+            ):  # Since when its warp may have met.
+                code.jump_if(in_step(block, prior, stamp), label)
+
+    def require_harmless(prior: Value) -> None:
+        harmless = code.label()
+        jump_if_ordered(prior, harmless)
+        if kind is not Kind.WRITE:
+            conflicting = prior.like(conflict_bits(kind, same_launch=False))
+            code.jump_if(~bit(conflicting, kind_of(prior)), harmless)
+        code.jump(slow)
+        code.begin(harmless)
+
+    def add_as(field: Cell) -> None:
+        field.set(stamp)
+        if kind.writes:
+            write_cell.set(below(write, oldest).select(stamp, write))
+        code.jump(done)
+
+    unwritten = below(write, oldest if shared else 1), (write & UNWRITTEN).ne(0)
+    for reason in unwritten * (kind is not Kind.WRITE):
+        code.jump_if(reason, slow, unlikely=True)
+    require_harmless(write)
+    only_reads = code.label()
+    if not kind.writes:
+        code.jump_if(kind_of(first | last).eq(Kind.READ), only_reads)
+    require_harmless(first)
+    require_harmless(last)
+    code.begin(only_reads)
+    if kind is Kind.WRITE:
+        with code.when(kind_of(stamp).eq(Kind.WRITE) | unwritten[0] | unwritten[1]):
+            write_cell.set(stamp | Kind.WRITE)
+            code.jump(done)
+    else:
+        replace_first = code.label()
+        jump_if_ordered(first, replace_first)
+        if not shared:  # It may be another stream's.
+            code.jump_if(~below(last, settled) & below(last, oldest), slow, unlikely=True)
+        add_as(last_cell)
+        code.begin(replace_first)
+    add_as(first_cell)
+    code.begin(done)

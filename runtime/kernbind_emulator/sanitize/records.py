@@ -5,7 +5,7 @@ One block runs at a time, so one clock orders everything. An access is remembere
 bits are zero, so "this access came before that moment" is one comparison.
 """
 
-from ctypes import Structure, c_uint64
+from ctypes import Structure, c_uint32, c_uint64
 from enum import IntEnum
 
 from ..abi import BARRIERS, MAX_WARPS, SLOTS, WARP_SIZE
@@ -29,6 +29,7 @@ ORIGINS = 1 << 18
 NOT_PADDING = 1 << 30  # In a taint: more than a struct's padding on its way through a copy.
 UPDATE = 1 << 29  # In place of a taint: the write is an atomic update, and so reads too.
 FAULT = -1
+SOME_WRITTEN, SOME_UNWRITTEN = 1, 2  # What `check_range` saw.
 IDLE_POLLS = 512  # After this many in a row, a block is waiting for another.
 
 
@@ -107,9 +108,17 @@ class Shadow(Structure):
 
 
 class Page(Structure):
-    """One history for the whole page, until an access splits it into cells of its own size."""
+    """One history for the whole page, until an access splits it into cells of its own size.
 
-    _fields_ = (("cell_bytes", c_uint64), ("cells", c_uint64), ("whole", Shadow))
+    The cells are a row for each field of a `Shadow`, so that a gang can load them as vectors.
+    """
+
+    _fields_ = (
+        ("cell_bytes", c_uint32),
+        ("row_bytes", c_uint32),
+        ("cells", c_uint64),
+        ("whole", Shadow),
+    )
 
 
 class Region(Structure):
@@ -212,6 +221,7 @@ class WarpOrder(Structure):
 
 ROUTINES = (
     "check",
+    "check_range",
     "check_local",
     "copy_local",
     "use",
@@ -244,6 +254,8 @@ class Block(Structure):
         ("work", c_uint64),
         ("worker", c_uint64),
         ("sweep", c_uint64),  # The kernel's own.
+        ("lockstep", c_uint64),
+        ("sweeps_left", c_uint64),  # Until the launch has shown itself to be a large one.
         ("home", c_uint64),
         ("origins", c_uint64),  # Null until a taint is made. Then notes, then each byte's taint.
         ("origin_count", c_uint64),

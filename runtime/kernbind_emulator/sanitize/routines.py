@@ -83,7 +83,18 @@ def _write_sweep(code: Code) -> None:
     with code.when(~below(get(block, Block.idle), IDLE_POLLS) & status.eq(Status.EXITED)):
         request, unused = number.like(Service.STARVED), code.constant("i64", 0)
         code.call("i64", follow(worker, Worker.service), request, number, unused, unused)
+    block.field(Block.sweeps_left).update("sub", get(worker, Worker.block).eq(0).resize(64))
+    with code.when(get(block, Block.sweeps_left).eq(0)):
+        worker.field(Worker.deadline).set(0)
     code.finish(status)
+
+
+def _write_lockstep(code: Code) -> None:
+    (worker,) = code.arguments
+    block = follow(worker, Worker.sanitizer)
+    with code.when(_begin_block(block).ne(0)):
+        code.finish(Status.HALTED)
+    code.finish(code.call("i32", follow(block, Block.lockstep), worker))
 
 
 # For each: how many pointers it takes, and how many numbers after them.
@@ -113,6 +124,7 @@ _EXPORTS: dict[Routine, tuple[int, int]] = {
 def compile_routines() -> bytes:
     assembly = Assembly()
     _write_sweep(Code(assembly, "sweep", "i32", ("ptr", "i32"), exported=True))
+    _write_lockstep(Code(assembly, "lockstep", "i32", ["ptr"], exported=True))
     for call, (pointers, numbers) in _EXPORTS.items():
         parameters = ["ptr"] * pointers + ["i64"] * numbers
         code = Code(assembly, call.__name__, "i64", parameters, exported=True)

@@ -22,6 +22,7 @@ from .records import (
     FAULT,
     PAGE_BYTES,
     ROUTINES,
+    SOME_UNWRITTEN,
     TICK,
     UNWRITTEN,
     Block,
@@ -37,8 +38,7 @@ from .timeline import Label, Timeline
 if TYPE_CHECKING:
     from ..memory import Memory
 
-_LAST_START = 15 << 60  # Leaves the last launch a sixteenth of all time.
-_SOME_UNWRITTEN = 2
+_LAST_START = 7 << 60  # Leaves the last launch an eighth of all time, which has no sign bit.
 
 
 class History:
@@ -141,7 +141,7 @@ class Sanitizer:
             task.attach(self._host)
             seen = 0 if source is None else self._check(task, source, nbytes, Kind.READ)
             self._check(task, target, nbytes, Kind.HOST)
-            if source is not None and seen & _SOME_UNWRITTEN and abs(target - source) >= nbytes:
+            if source is not None and seen & SOME_UNWRITTEN and abs(target - source) >= nbytes:
                 stamp = self.now | Kind.HOST | UNWRITTEN
                 self.library.call("copy_unwritten", self._host, target, source, nbytes, stamp)
 

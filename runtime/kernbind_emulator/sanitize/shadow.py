@@ -7,6 +7,7 @@ from ..ir import Value
 from ..translate.bounds import window
 from .findings import harden, has_taints, originate, report, set_taints, taint_at, use
 from .native import (
+    Cells,
     below,
     bit,
     counting,
@@ -31,6 +32,8 @@ from .records import (
     PAGE_BYTES,
     PAGE_SHIFT,
     SHARED_WORDS,
+    SOME_UNWRITTEN,
+    SOME_WRITTEN,
     UNWRITTEN,
     UPDATE,
     Block,
@@ -44,7 +47,6 @@ from .records import (
     conflict_bits,
 )
 
-_WHOLE = "{i64, i64, i64}"
 _WITHIN_LAUNCH, _ACROSS_LAUNCHES = (
     sum(conflict_bits(kind, same_launch) << 8 * kind for kind in Kind)
     for same_launch in (True, False)
@@ -57,15 +59,15 @@ def _region(block: Value, address: Value) -> Value:
 
 
 def _cell_bytes(page: Value) -> Value:
-    size = get(page, Page.cell_bytes)
+    size = get(page, Page.cell_bytes).resize(64)
     return size.eq(0).select(PAGE_BYTES, size)
 
 
-def _cell_in(page: Value, address: Value) -> Value:
-    cells = (
-        get(page, Page.cell_bytes).eq(0).select(page + Page.whole.offset, follow(page, Page.cells))
-    )
-    return element(cells, Shadow, (address & PAGE_BYTES - 1) >> _cell_bytes(page).trailing_zeros())
+def _cell_in(page: Value, address: Value) -> Cells:
+    whole = get(page, Page.cell_bytes).eq(0)
+    start = whole.select(page + Page.whole.offset, follow(page, Page.cells))
+    cells = Cells(start, whole.select(8, get(page, Page.row_bytes).resize(64)))
+    return cells.skip((address & PAGE_BYTES - 1) >> _cell_bytes(page).trailing_zeros())
 
 
 def _with_kind(stamp: Value, kind: Kind) -> Value:
@@ -81,7 +83,7 @@ def _is_written(block: Value, write: Value, address: Value) -> Value:
 @routine
 def _is_written_at(block: Value, address: Value) -> Value:
     cell = _cell_in(page_in(_region(block, address), address), address)
-    return _is_written(block, get(cell, Shadow.write), address)
+    return _is_written(block, cell.write.get(), address)
 
 
 def _bytes_in_page(region: Value, address: Value) -> Value:
@@ -94,24 +96,29 @@ def _split(block: Value, address: Value, size: Value) -> Value:
     code, region = block.code, _region(block, address)
     page, shift = page_in(region, address), size.trailing_zeros()
     count = _bytes_in_page(region, address) + (size - 1) >> shift
-    cells = code.call("ptr", "malloc", count * sizeof(Shadow))
+    # Rows that are a power of two apart would get in each other's way in the CPU's cache.
+    row_bytes = count * 8 + (count >> 4) * 8
+    cells = code.call("ptr", "malloc", row_bytes * (sizeof(Shadow) // 8))
     with code.when(is_null(cells)):
         code.finish(report(block, Finding.NO_MEMORY, 0, 0, 0, 0))
     old, coarser = _cell_in(page, size.like(0)), _cell_bytes(page).trailing_zeros() - shift
     with counting(size.like(0), count) as index:
-        history = element(old, Shadow, index >> coarser).cell(_WHOLE).get()
-        element(cells, Shadow, index).cell(_WHOLE).set(history)
+        new = Cells(cells, row_bytes).skip(index)
+        for target, source in zip(new.fields(), old.skip(index >> coarser).fields(), strict=True):
+            target.set(source.get())
     code.call("void", "free", follow(page, Page.cells))
     page.field(Page.cells, "ptr").set(cells)
-    page.field(Page.cell_bytes).set(size)
+    page.field(Page.cell_bytes).set(size.resize(32))
+    page.field(Page.row_bytes).set(row_bytes.resize(32))
     return size.like(0)
 
 
 @routine
-def _visit(block: Value, cell: Value, address: Value, stamp: Value) -> Value:
+def _visit(block: Value, cell: Value, row_bytes: Value, address: Value, stamp: Value) -> Value:
     """Add an access to one history. Return the stamp of one that it races with, or 0."""
     code, shared, work_start = block.code, is_shared(address), get(block, Block.work_start)
-    write, first, last = (get(cell, each) for each in (Shadow.write, Shadow.first, Shadow.last))
+    write_cell, first_cell, last_cell = fields = Cells(cell, row_bytes).fields()
+    write, first, last = (each.get() for each in fields)
     written = _is_written(block, write, address)
     stamp = (kind_of(stamp).eq(Kind.SAME) & ~written).select(_with_kind(stamp, Kind.WRITE), stamp)
     kind, rival = kind_of(stamp), code.variable("i64", 0)
@@ -129,23 +136,23 @@ def _visit(block: Value, cell: Value, address: Value, stamp: Value) -> Value:
         # A write that is kept with the reads goes here too, if that hides nothing of this launch.
         oldest = shared.select(get(block, Block.start), work_start)
         kept = write & ~UNWRITTEN | stamp & UNWRITTEN
-        cell.field(Shadow.write).set((replaces | below(write, oldest)).select(stamp, kept))
+        write_cell.set((replaces | below(write, oldest)).select(stamp, kept))
         repeats = kind.eq(Kind.SAME) & kind_of(write).eq(Kind.WRITE) & ~below(write, oldest)
         with code.when(repeats), code.when(unordered(write)):
-            cell.field(Shadow.write).set(_with_kind(kept, Kind.AGREED))
+            write_cell.set(_with_kind(kept, Kind.AGREED))
     return_if(replaces, rival.get())
-    place = code.variable("ptr", cell + Shadow.first.offset)
+    place = code.variable("ptr", first_cell.pointer)
     with code.when(unordered(first)):
-        place.set(cell + Shadow.last.offset)
+        place.set(last_cell.pointer)
         with code.when(below(last, work_start)), code.when(unordered(last)):
-            place.set(cell + Shadow.first.offset)  # Another stream's is worth more.
+            place.set(first_cell.pointer)  # Another stream's is worth more.
     place.get().cell("i64").set(stamp)
     return rival.get()
 
 
 @routine
 def check_range(block: Value, start: Value, size: Value, stamp: Value) -> Value:
-    """Return FAULT, or else 1 if any byte had been written, plus 2 if any had not."""
+    """Return FAULT, or else which of SOME_WRITTEN and SOME_UNWRITTEN hold for its bytes."""
     code, region, end = block.code, _region(block, start), start + size
     position, seen = code.variable("i64", start), code.variable("i64", 0)
     with code.loop() as done:
@@ -162,9 +169,9 @@ def check_range(block: Value, start: Value, size: Value, stamp: Value) -> Value:
             return_if(_split(block, address, needed).ne(0), FAULT)
         with counting(address, stop, _cell_bytes(page)) as at:
             cell = _cell_in(page, at)
-            written = _is_written(block, get(cell, Shadow.write), at)
-            seen.update("or", written.select(size.like(1), 2))
-            rival = _visit(block, cell, at, stamp)
+            written = _is_written(block, cell.write.get(), at)
+            seen.update("or", written.select(size.like(SOME_WRITTEN), SOME_UNWRITTEN))
+            rival = _visit(block, *cell, at, stamp)
             with code.when(rival.ne(0)):
                 shown = below(size, MAX_CELL_BYTES + 1).select(start, at)
                 verdict = report(block, Finding.RACE, stamp, rival, shown, size)
@@ -184,7 +191,7 @@ def check(block: Value, address: Value, size: Value, stamp: Value, detail: Value
     writes = ~below(kind_of(stamp), Kind.ATOMIC) & detail.ne(UPDATE)
     tainted = writes & detail.ne(0)
     stamp = tainted.select(_undefined(stamp), stamp)
-    write = get(_cell_in(page_in(_region(block, address), address), address), Shadow.write)
+    write = _cell_in(page_in(_region(block, address), address), address).write.get()
     seen = check_range(block, address, size, stamp)
     return_if(seen.eq(FAULT), FAULT)
     with code.when(writes):
@@ -194,7 +201,7 @@ def check(block: Value, address: Value, size: Value, stamp: Value, detail: Value
             use(block, detail, stamp)
         code.finish(0)
     # A load that is partly of written bytes was probably widened by the compiler.
-    return_if((seen & 1).ne(0) | detail.eq(Leniency.TOTAL))
+    return_if((seen & SOME_WRITTEN).ne(0) | detail.eq(Leniency.TOTAL))
     stored = shared & ~below(write, get(block, Block.start))
     with code.when(stored & has_taints(block)):
         taint = taint_at(block, offset).get()
@@ -222,7 +229,7 @@ def _check_copy(
     with block.code.when(differences.eq(0) & ~below(earlier, get(block, Block.start))):
         page = page_in(_region(block, address), address)
         with counting(address, address + size, _cell_bytes(page)) as at:
-            write = _cell_in(page, at).field(Shadow.write)
+            write = _cell_in(page, at).write
             write.set((write.get() | UNWRITTEN).eq(earlier).select(stamp, write.get()))
     last.field(Copied.data).set(data)
     last.field(Copied.stamp).set(stamp | UNWRITTEN)

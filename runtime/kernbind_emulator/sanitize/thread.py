@@ -1,5 +1,7 @@
 """A thread that shows the sanitizer how it synchronises, too."""
 
+from collections.abc import Callable
+
 from ..abi import WARP_SIZE
 from ..instructions.registry import two_results
 from ..instructions.warp import shuffle_source
@@ -8,9 +10,38 @@ from ..ptx.syntax import Instruction
 from ..translate.plan import Call
 from ..translate.thread import Exchange, pack
 from .accesses import CheckedThread
-from .native import PLACE_BITS, below, bit, get, lane_state, warp_order
+from .native import PLACE_BITS, below, bit, get, lane_state, thread_of, warp_order
+from .quick import call_routine
 from .records import Block, Finding, Lane, WarpOrder
 from .text import FENCES, is_block_barrier
+
+
+def arrive(
+    block: Value,
+    barrier: Instruction,
+    stamp: Value,
+    stop_on: Callable[[Value], None],
+    called: bool = False,
+) -> None:
+    """A thread comes to a barrier for the whole block, perhaps in a function that was `called`."""
+    code, own = block.code, lane_state(block, thread_of(stamp))
+
+    def require_one_place(first_there: Cell, stamp: Value) -> None:
+        first = first_there.get()
+        with code.when(((first ^ stamp) & PLACE_BITS).ne(0), unlikely=True):
+            with code.when(first.ne(0)):
+                stop_on(call_routine(block, "report", Finding.OTHER_BARRIER, stamp, first, 0, 0))
+            first_there.set(stamp)
+
+    own.field(Lane.arrival).set(stamp)
+    if barrier.opcode == "bar" or barrier.has("aligned"):  # The others may be met from anywhere.
+        require_one_place(block.field(Block.barrier), stamp)
+        if called:
+            require_one_place(block.field(Block.caller), get(own, Lane.call))
+
+
+def came_since(lane: Value, time: Value) -> Value:
+    return ~below(get(lane, Lane.arrival), time)
 
 
 class SanitizedThread(CheckedThread):
@@ -39,25 +70,10 @@ class SanitizedThread(CheckedThread):
             if wait:
                 self.run("acquire", self.thread, get(self._own(), Lane.named_barrier))
             return
-        stamp = self.stamp()
-        self._own().field(Lane.arrival).set(stamp)
-        if op.opcode == "bar" or op.has("aligned"):  # The others may be met from anywhere.
-            self._require_one_place(self.block.field(Block.barrier), stamp)
-            if not self.function.is_kernel:
-                self._require_one_place(self.block.field(Block.caller), get(self._own(), Lane.call))
+        arrive(self.block, op, self.stamp(), self.stop_on, called=not self.function.is_kernel)
         super().barrier(number, threads, wait, vote)
-        with code.when(self._came_since(get(self.block, Block.floor)), unlikely=True):
+        with code.when(came_since(self._own(), get(self.block, Block.floor)), unlikely=True):
             self._pass("pass_barrier")
-
-    def _require_one_place(self, first_there: Cell, stamp: Value) -> None:
-        first = first_there.get()
-        with self.code.when(((first ^ stamp) & PLACE_BITS).ne(0), unlikely=True):
-            with self.code.when(first.ne(0)):
-                self.stop_on(self.run("report", Finding.OTHER_BARRIER, stamp, first, 0, 0))
-            first_there.set(stamp)
-
-    def _came_since(self, time: Value) -> Value:
-        return ~below(get(self._own(), Lane.arrival), time)
 
     def _pass(self, routine: str) -> None:
         skip_bit: Value | int = self.survey.meetings.bits.get(self.op, 0)
@@ -77,7 +93,7 @@ class SanitizedThread(CheckedThread):
             value = pack([value, self.taint(op.operands[1])])
         exchange = super().exchange(operation, mask, value)
         floor = get(warp_order(self.block, self.thread), WarpOrder.floor)
-        with code.when(self._came_since(floor), unlikely=True):
+        with code.when(came_since(self._own(), floor), unlikely=True):
             self._pass("pass_collective")
         if op.opcode == "shfl":
             self._receive(op, exchange)

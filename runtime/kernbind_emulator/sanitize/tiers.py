@@ -11,12 +11,12 @@ from ..outline import Gangs, Outline
 from ..tiers import Tiers
 
 if TYPE_CHECKING:
-    from ..translate.kernel import Layout, MakeThread
+    from ..translate.kernel import Model
     from ..translate.plan import Plan
 
 
 class SanitizedTiers(Tiers):
-    """Only the reference model runs it, with `lockstep` false."""
+    """Each launch chooses for itself, so that its report depends on no clock and no cache."""
 
     def __init__(
         self,
@@ -24,29 +24,22 @@ class SanitizedTiers(Tiers):
         symbol: str,
         outline: Outline,
         plan: Callable[[], Plan],
+        lockstep: bool | None,
         unoptimised: Callable[[], Plan | None],
     ) -> None:
-        super().__init__(shelf, symbol, outline, plan, False)
+        super().__init__(shelf, symbol, outline, plan, lockstep)
         self.went_past = cache(partial(_went_past, plan, unoptimised))
 
     def _name(self, gangs: Gangs | None) -> str:
-        return f"sanitized {self._symbol}"
+        return f"sanitized {super()._name(gangs)}"
 
-    def _threads(self) -> MakeThread:
+    def _model(self, gangs: Gangs | None) -> Model:
+        from ..translate.kernel import Model
         from .flow import Survey
+        from .gang import SanitizedGang
         from .thread import SanitizedThread
 
-        return partial(SanitizedThread, Survey(self._plan()))
-
-    def _compile(self, gangs: Gangs | None) -> bytes:
-        from ..translate.kernel import compile_kernel
-
-        return compile_kernel(self._plan(), None, self._threads())
-
-    def layout(self, gangs: Gangs | None) -> Layout:
-        from ..translate.kernel import translate_kernel
-
-        return translate_kernel(self._plan(), None, self._threads())[1]
+        return Model(partial(SanitizedThread, Survey(self._plan(), bool(gangs))), SanitizedGang)
 
     @cached_property
     def lines(self) -> Callable[[int], str]:

@@ -1,9 +1,12 @@
 """A whole kernel: its functions, and `sweep`, which runs the ready lanes of one warp."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from ctypes import sizeof
 from dataclasses import dataclass
 from math import prod
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import jit
 from ..abi import WARP_SIZE, Extent, Status, Warp, Worker
@@ -16,10 +19,19 @@ from .plan import RECURSION_FRAME_BYTES, Plan, function_addresses
 from .resumable import ResumableThread, Translation
 from .sites import Site
 
+if TYPE_CHECKING:
+    from ..lockstep.thread import GangThread
+
 # Optimising takes time that grows faster than the code; past this, a launch rarely repays it.
 _MAX_OPTIMISED_IR_BYTES = 1 << 20
+_MAX_LOCAL_BYTES, _MAX_STATIC_SHARED_BYTES = 512 << 10, 48 << 10
 
-MakeThread = Callable[[Translation, Function], ResumableThread]
+
+class Model(NamedTuple):
+    """What instructions are written against, if more is wanted than to run them."""
+
+    thread: Callable[[Translation, Function], ResumableThread]
+    gang: type[GangThread]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,29 +45,34 @@ class Layout:
     gang_stride: int
 
 
-def compile_kernel(plan: Plan, gangs: Gangs | None, make: MakeThread = ResumableThread) -> bytes:
-    ir, layout = translate_kernel(plan, gangs, make)
+def compile_kernel(plan: Plan, gangs: Gangs | None, model: Model | None = None) -> bytes:
+    ir, layout = translate_kernel(plan, gangs, model)
     image = jit.compile_object(ir, len(ir) <= _MAX_OPTIMISED_IR_BYTES or bool(gangs), bool(gangs))
     return Native.pack(layout.frame_stride, layout.gang_stride, image)
 
 
 def translate_kernel(
-    plan: Plan, gangs: Gangs | None, make: MakeThread = ResumableThread
+    plan: Plan, gangs: Gangs | None, model: Model | None = None
 ) -> tuple[str, Layout]:
     if plan.unit.address_bits != 64:
         raise Unsupported("the emulator runs only PTX with `.address_size 64`")
     if prod(plan.kernel.attributes.get("reqnctapercluster", ())) > 1:
         raise Unsupported("the emulator cannot run clusters (`.reqnctapercluster`)")
+    if plan.deepest(lambda function: function.frame_bytes) > _MAX_LOCAL_BYTES:
+        raise Unsupported(f"CUDA gives a thread {_MAX_LOCAL_BYTES >> 10} KiB of local memory")
+    if plan.static_shared_bytes > _MAX_STATIC_SHARED_BYTES:
+        raise Unsupported(f"sm_80 has {_MAX_STATIC_SHARED_BYTES >> 10} KiB of static shared memory")
     addresses: dict[Operand, int] = dict(function_addresses(plan.unit).items())
     translation = Translation(plan, addresses)
     gang_stride = 0
     for function in plan.order:
-        thread = make(translation, function)
+        thread = (model.thread if model else ResumableThread)(translation, function)
         thread.write_body(enterable=function.is_kernel and bool(gangs))
         if function.is_kernel and gangs:
             from ..lockstep.block import translate_block
+            from ..lockstep.thread import GangThread
 
-            gang_stride = translate_block(thread, gangs)
+            gang_stride = translate_block(thread, gangs, model.gang if model else GangThread)
         else:
             thread.write_entries_and_exits()
     frames = translation.frame_bytes

@@ -1,0 +1,133 @@
+"""A gang that shows the sanitizer what it does, for large launches.
+
+It knows nothing of taints. Before it would get one, or do anything else that is out of the
+ordinary, it leaves the block to the threads of `thread.py`.
+"""
+
+from functools import partial
+
+from ..abi import WARP_SIZE, Worker
+from ..ir import Cell, Value
+from ..lockstep.lanes import UNIFORM, Lanes
+from ..lockstep.thread import GangThread, Target
+from ..lockstep.widen import NotInLockstep
+from ..ptx.syntax import Instruction
+from ..translate.sites import Access
+from ..translate.thread import Exchange
+from .lanewise import GangCheck, halt_on
+from .native import follow, get, lane_state, note_beyond, thread_of, tick, warp_order
+from .quick import call_routine
+from .records import (
+    THREAD_SHIFT,
+    Block,
+    Leniency,
+    WarpOrder,
+)
+from .text import is_strong
+from .thread import SanitizedThread, arrive, came_since
+
+_WATCHED = ("global", "shared")
+
+
+class SanitizedGang(GangThread):
+    def enter(self) -> None:
+        super().enter()
+        assert isinstance(self.reference, SanitizedThread)
+        self._single, self._survey = self.reference, self.reference.survey
+        self._out = out = self.code.out
+        self._block = follow(out.arguments[0], Worker.sanitizer)
+        table = f"<{self.code.width} x i64>"
+        self._addresses, self._values = (out.variable(table).pointer for _ in range(2))
+
+    def run(self, op: Instruction) -> None:
+        self._op = op
+        if is_strong(op) or op in self._single.idioms.flags:
+            raise NotInLockstep
+        super().run(op)
+
+    def _stamp(self, lane: Value | int = 0) -> Value:
+        thread = (self.flow.first.get() + lane).resize(64)
+        return get(self._block, Block.now) | thread << THREAD_SHIFT | self._place()
+
+    def _place(self) -> int:
+        return self._survey.place_bits(self._op)
+
+    def _is_watched(self, target: Target) -> bool:
+        if target.access.space == "generic":
+            raise NotInLockstep
+        return target.access.space in _WATCHED
+
+    def load(self, target: Target, type: str, count: int) -> list[Lanes]:
+        loaded, op, space = super().load(target, type, count), self._op, target.access.space
+        if not self._is_watched(target):
+            return loaded
+        self._note(target)
+        active = self.flow.active()
+        if target.address.shape == UNIFORM:  # A byte remembers only two of its readers anyway.
+            active &= -active | active.like(1 << 31) >> (active | 1).leading_zeros()
+        unwritten = self._out.constant("i1", 0)
+        for index in self._single.items_read(op, space):
+            unwritten |= self._check(target, index, active, active.like(0)).ne(0)
+        if self._single.leniency(op, space) is not Leniency.TOTAL:
+            self.flow.stop_if(unwritten)
+        return loaded
+
+    def store(self, target: Target, values: list[Lanes]) -> None:
+        if not self._is_watched(target):
+            return super().store(target, values)
+        width, word = self.code.width, f"i{self._op.type.bits}"
+        reading = target._replace(access=Access("read", target.access.space, target.access.size))
+        olds = [each.vector(width) for each in super().load(reading, word, len(values))]
+        super().store(target, values)
+        self._note(target)
+        for index, (old, value) in enumerate(zip(olds, values, strict=True)):
+            new = value.vector(width).bitcast(old.type)
+            Cell(self._values, "").set(new)
+            self._check(target, index, self.flow.active(), old.eq(new).bitcast(f"i{width}"))
+        return None
+
+    def _note(self, target: Target) -> None:
+        Cell(self._addresses, "").set(target.address.vector(self.code.width))
+        if skipped := self._survey.meetings.beyond.get(self._op):
+            arguments = self._stamp(), self.flow.active(), self._out.constant("i64", skipped)
+            self._out.outlined("beyond", "i32", _note_each, self._block, *arguments)
+
+    def _check(self, target: Target, index: int, active: Value, unchanged: Value) -> Value:
+        op, shared = self._op, target.access.space == "shared"
+        check = GangCheck(shared, self._single.kind(op), op.type.size, self.code.width)
+        self.code.vector_operations += 1
+        numbers = (active.like(each) for each in (self._place(), index * check.size))
+        return self._out.outlined(
+            "gang." + ".".join(map(str, map(int, check))),
+            "i32",
+            check.write,
+            *(self._block, self.flow.first.get(), active, unchanged.resize(32)),
+            *(*numbers, self._addresses, self._values),
+            attributes="noinline",
+        )
+
+    def barrier(self, number: Value, threads: Value, wait: bool, vote: Value | None) -> None:
+        out, block, stop_on = self._out, self._block, partial(halt_on, self._block)
+        with out.when((active := self.flow.active()).ne(0)):
+            arrive(block, self._op, self._stamp(active.trailing_zeros()), stop_on)
+        super().barrier(number, threads, wait, vote)
+        stamp = self._stamp(self.flow.active().trailing_zeros())
+        own = lane_state(block, thread_of(stamp))
+        with out.when(came_since(own, get(block, Block.floor)), unlikely=True):
+            skip_bit = self._survey.meetings.bits.get(self._op, 0)
+            stop_on(call_routine(block, "pass_barrier", stamp, skip_bit))
+
+    def exchange(self, operation: str, mask: Value, value: Value) -> Exchange:
+        lanes = self.code.unwrap(mask)
+        if self.code.width != WARP_SIZE or lanes.shape != UNIFORM:
+            raise NotInLockstep
+        self.flow.stop_if((lanes.parts[0] & self.flow.active()).ne(-1))
+        warp = warp_order(self._block, self.flow.first.get().resize(64))
+        warp.field(WarpOrder.floor).set(tick(self._block))
+        return super().exchange(operation, mask, value)
+
+
+def _note_each(block: Value, stamp: Value, active: Value, skipped: Value) -> Value:
+    with block.code.each_bit(active.resize(64)) as lane:
+        note_beyond(block, stamp + (lane << THREAD_SHIFT), skipped)
+    return active
