@@ -13,7 +13,7 @@ def excess(label: str, seconds: float, peer: float, most: float) -> None:
 
 def _show(label: str, seconds: float, peer: float, verdict: str, met: bool) -> None:
     times = f"{_time(seconds)} / {_time(peer)}"
-    print(f"{'met' if met else 'MISSED':<7}{label:<44}{times:<21}{verdict}")
+    print(f"{'met' if met else 'MISSED':<7}{label:<49}{times:<21}{verdict}")
 
 
 def _time(seconds: float) -> str:

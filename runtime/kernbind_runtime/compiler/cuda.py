@@ -23,6 +23,8 @@ from kernbind_runtime.compiler.reflection.signatures import Signatures
 from kernbind_runtime.compiler.unit import Unit
 
 _UNREFERENCED = re.compile(r'(?:function|variable) "(.*)" was (?:declared|set) but never')
+# `--minimal` saves a third of a small compile, by leaving out textures and the runtime's API.
+_NEEDS_FULL_RUNTIME = re.compile(rb"\bcuda[A-Z]|\bCUDA_|RTC_MINIMAL|\b(?:cub|thrust)/")
 _ASSEMBLER_INPUT = "<generated PTX>"
 # Each attempt clears up to a hundred errors, which is where NVRTC stops.
 _MOST_ATTEMPTS = 16
@@ -85,7 +87,17 @@ def _attempt(
 def _reflect(unit: Unit, options: Options, arch: Arch) -> Signatures:
     # Not in a thread beside the first compile: NVRTC parses one program at a time.
     text, flags = unit.input(), options.reflection_flags(arch)
-    return Signatures(lambda added, more: text.compile(flags, [*options.entries, *more], added))
+    texts = (text.source, *(header for _, header in text.headers))
+    minimal = [] if any(map(_NEEDS_FULL_RUNTIME.search, texts)) else ["--minimal"]
+
+    def compile(added: bytes, more: Sequence[str]) -> nvrtc.Output:
+        output = text.compile([*flags, *minimal], [*options.entries, *more], added)
+        if output.succeeded or added or not minimal:
+            return output
+        minimal.clear()
+        return compile(added, more)
+
+    return Signatures(compile)
 
 
 def _entries(

@@ -230,3 +230,9 @@ def test_failed_reflection_warns_and_falls_back_to_sizes():
     assert "types of k are unknown" in warning.message
     types = [parameter.type for parameter in result.image.entries[0].parameters]
     assert types == [Untyped(".b8[8]", 8, 8, None), Untyped(".f32", 4, 4, "float")]
+
+
+def test_types_are_read_from_a_source_that_uses_textures():
+    source = "__global__ void k(unsigned long long t, float* y) { *y = tex1Dfetch<float>(t, 0); }"
+    (kernel,) = image_of(source).entries
+    assert [each.type.name for each in kernel.parameters] == ["unsigned long long", "float*"]
