@@ -1,4 +1,4 @@
-"""The time from a process's start to its first dispatch, with a warm cache, beside importing NumPy.
+"""The time to import kernbind, and to a first dispatch with a warm cache, beside importing NumPy.
 
 python benchmarks/startup.py
 """
@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import null_driver
+import targets
 
 ROUNDS = 15
 ALLOWANCE_SECONDS = 0.15
@@ -38,6 +39,8 @@ report.program.kernel("saxpy").dispatch([2.0, x, x, 1024], 4).wait()
 print("cuda.bindings.nvrtc" in sys.modules or not report.cached)
 """
 PEER = 'python -c "import numpy"'
+IMPORTS = ("import numpy", "import kernbind", "from kernbind import detect")
+TIMED = "import time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
 
 
 def run(script: str, environment: dict[str, str], folder: str) -> tuple[float, bool]:
@@ -72,9 +75,19 @@ def measure(folder: str) -> dict[str, float]:
     return {label: statistics.median(each) for label, each in times.items()}
 
 
+def compare_imports() -> None:
+    """Each in a new process, without the interpreter's own start."""
+    commands = [[sys.executable, "-c", TIMED.format(statement)] for statement in IMPORTS]
+    rounds = [[float(subprocess.check_output(each)) for each in commands] for _ in range(ROUNDS)]
+    numpy, alone, with_core = map(statistics.median, zip(*rounds, strict=True))
+    targets.ratio("import kernbind, against import numpy", alone, numpy, 1.5)
+    print(f"With the core and NumPy, which the first use loads: {with_core / numpy:.2f}x\n")
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         medians = measure(folder)
+        compare_imports()
     target = 2 * medians[PEER] + ALLOWANCE_SECONDS
     print(f"Start to first dispatch and exit, median of {ROUNDS} processes\n")
     print(f"{'':<28}{'ms':>6}{'of target':>11}")

@@ -18,7 +18,7 @@ from tests.cli.commands import bind_text, imported
         ("fill(const float*, int)", "fill_const_float_ptr_int"),
         ("lambda", "lambda_"),
         ("program", "program_"),
-        ("_launch", "launch_"),
+        ("_kernels", "kernels_"),
         ("__init__", "init___"),
         ("__1", "x1_"),
     ],

@@ -31,6 +31,7 @@ anything: kb.Buffer[np.generic] = x
 options = kb.ProgramOptions(defines={"N": 4, "FAST": None}, include_dirs=["a", Path("b")])
 kernel = device.compile("", options).kernel("saxpy")
 assert_type(kernel.dispatch([2.0, x, None], (2, 2), kb.WorkgroupSize(8, 8)), kb.Event)
+assert_type(kb.workgroup_count(np.int64(4)), int)
 assert_type(kernel.launcher()(2.0, x, workgroups=np.int64(4)), kb.Event)
 
 try:

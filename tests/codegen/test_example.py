@@ -67,7 +67,7 @@ def test_methods_properties_and_protocols(ledger):
 
 
 def test_only_what_the_spec_gives_python_is_public(ledger):
-    assert {name for name in vars(ledger) if name[0] != "_"} == set(ledger.__all__)
+    assert {name for name in dir(ledger) if name[0] != "_"} == set(ledger.__all__)
     assert not {"Borrowed", "Handle", "CounterBinding"} & set(ledger.__all__)
     assert not {"borrow", "add_each", "thread"} & set(dir(ledger.Counter))
 

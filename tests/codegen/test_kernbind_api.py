@@ -57,10 +57,12 @@ def test_stub_matches_the_package(tmp_path):
 def test_import_loads_nothing_slow(tmp_path):
     program = (
         "import sys, kernbind\n"
+        "print('kernbind_runtime' in sys.modules, 'detect' in dir(kernbind), kernbind.Device)\n"
         "print(sorted({'lark', 'jinja2', 'asyncio', 'ml_dtypes'} & sys.modules.keys()))\n"
         "print(kernbind.bfloat16 is sys.modules['ml_dtypes'].bfloat16)"
     )
-    assert support.run("-c", program, cwd=tmp_path).stdout == "[]\nTrue\n"
+    printed = support.run("-c", program, cwd=tmp_path).stdout
+    assert printed == "False True <class 'kernbind.Device'>\n[]\nTrue\n"
 
 
 def test_compile_failure_pickles_under_its_public_name():

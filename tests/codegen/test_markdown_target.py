@@ -43,7 +43,7 @@ def test_members_stand_under_their_handle_in_both_spellings(tmp_path):
         ("h3", "Counter.rawParts"),
     ]
     assert "counterAddAll(c: Counter, from?: [int8]): void" in text
-    assert "def add_all(self, from_: Sequence[int] | None = None) -> None" in text
+    assert "def add_all(self, from_: Sequence[SupportsIndex] | None = None) -> None" in text
     assert text.endswith("rawParts(c: Counter): uint64\n```\n\n**Only for `c`, `rust`.**\n")
 
 

@@ -69,4 +69,5 @@ def test_the_emulator_is_always_the_last_device():
 
 def test_importing_loads_no_compiler_driver_or_generator():
     heavy = ["cuda", "llvmlite", "lark", "jinja2", "ml_dtypes", "kernbind_emulator"]
-    assert run_script(f"import sys; print([m for m in {heavy} if m in sys.modules])") == "[]\n"
+    script = f"import sys; kb.Device; print([m for m in {heavy} if m in sys.modules])"
+    assert run_script(script) == "[]\n"

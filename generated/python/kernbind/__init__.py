@@ -38,30 +38,6 @@ from kernbind_contract import (
     WorkgroupSizeLike,
 )
 
-from ._api import (
-    Buffer,
-    Device,
-    Event,
-    Kernel,
-    KernelArgument,
-    Launcher,
-    Pipeline,
-    Program,
-    Session,
-    Stream,
-    argument_buffer,
-    argument_bytes,
-    argument_value,
-    detect,
-    devices,
-    emulator,
-    gpu,
-    gpu_count,
-    version,
-    workgroup_count,
-)
-from ._twins import CompileFailedError, ProgramReport
-
 __all__ = [
     "DEFAULT_WORKGROUP_SIZE",
     "BackendError",
@@ -124,47 +100,33 @@ __all__ = [
 # Tracebacks, reprs and pickles then give the name that callers know.
 for _public in (
     BackendError,
-    Buffer,
-    CompileFailedError,
     ComputeError,
     ComputeErrorKind,
-    Device,
     DeviceUnavailableError,
-    Event,
     EventStatus,
     InvalidArgumentError,
     InvalidStateError,
-    Kernel,
-    KernelArgument,
     KernelFaultError,
     KernelNotFoundError,
-    Launcher,
     OutOfMemoryError,
     ParameterKind,
-    Pipeline,
-    Program,
     ProgramFormat,
-    ProgramReport,
-    Session,
     Severity,
-    Stream,
     UnsupportedError,
     Vendor,
-    argument_buffer,
-    argument_bytes,
-    argument_value,
-    detect,
-    devices,
-    emulator,
-    gpu,
-    gpu_count,
-    version,
-    workgroup_count,
 ):
-    _public.__module__ = __name__
+    _public.__module__ = "kernbind"
 
 
 def __getattr__(name: str) -> object:
     if name in ("bfloat16",):
         return getattr(_contract, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import _late
+
+    return globals().setdefault(name, getattr(_late, name))
+
+
+def __dir__() -> list[str]:
+    return list(globals().keys() | __all__)

@@ -220,14 +220,14 @@ class Device(Handle[runtime.Device]):
     @overload
     def wrap_address(
         self,
-        address: int,
+        address: SupportsIndex,
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
     @overload
     def wrap_address(
         self,
-        address: int,
+        address: SupportsIndex,
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]:
@@ -317,7 +317,13 @@ class Buffer(Handle[runtime.Buffer[_T_co]], Generic[_T_co]):
     def close(self) -> None:
         """Release the buffer, and with it its views. Queued work that uses it still finishes."""
 
-    def slice(self, start: int, stop: int, step: int = 1, axis: int = 0) -> Buffer[_T_co]:
+    def slice(
+        self,
+        start: SupportsIndex,
+        stop: SupportsIndex,
+        step: SupportsIndex = 1,
+        axis: SupportsIndex = 0,
+    ) -> Buffer[_T_co]:
         """A view of every `step`th element from `start` up to `stop`, along one axis.
 
         The bounds must lie within the axis, and `start` must not be past `stop`.
@@ -403,8 +409,8 @@ class Buffer(Handle[runtime.Buffer[_T_co]], Generic[_T_co]):
 
     def __dlpack__(
         self,
-        stream: int | None = None,
-        max_version: Sequence[int] | None = None,
+        stream: SupportsIndex | None = None,
+        max_version: Sequence[SupportsIndex] | None = None,
         dl_device: Sequence[int] | None = None,
         copy: bool | None = None,
     ) -> typing_extensions.CapsuleType:
@@ -529,7 +535,7 @@ class Kernel(Handle[runtime.Kernel]):
     def resources(self) -> KernelResources:
         """Registers, shared memory, local memory and spills."""
 
-    def suggest_workgroup_size(self, shared_bytes_per_thread: int = 0) -> int:
+    def suggest_workgroup_size(self, shared_bytes_per_thread: SupportsIndex = 0) -> int:
         """The workgroup size that keeps the most threads resident on a multiprocessor."""
 
     def launch(
@@ -538,7 +544,7 @@ class Kernel(Handle[runtime.Kernel]):
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
         stream: StreamLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> None:
         """Run the kernel and wait for it, after all work queued on its buffers, on any stream.
 
@@ -567,7 +573,7 @@ class Kernel(Handle[runtime.Kernel]):
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
         stream: StreamLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> Event:
         """Check the arguments and the launch limits, then queue the kernel. Does not wait.
 
@@ -584,7 +590,7 @@ class Kernel(Handle[runtime.Kernel]):
 
 @final
 class Launcher(Handle[runtime.Launcher]):
-    """A kernel as a callable, on which typed kernel modules stand."""
+    """A kernel as a callable."""
 
     __slots__ = ()
 
@@ -595,7 +601,7 @@ class Launcher(Handle[runtime.Launcher]):
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
         stream: StreamLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> Event:
         """Check the arguments and queue the kernel, as `Kernel.dispatch` does."""
 
@@ -626,7 +632,7 @@ class Pipeline(Handle[runtime.Pipeline]):
         arguments: Sequence[object],
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> None:
         """Check a dispatch, and add it as the last step, with its arguments as they are now."""
 
@@ -712,7 +718,7 @@ def detect() -> Device:
     `KERNBIND_SANITIZE=1` chooses the emulator over a GPU, unless `KERNBIND_DEVICE` names one.
     """
 
-def gpu(index: int = 0) -> Device:
+def gpu(index: SupportsIndex = 0) -> Device:
     """The GPU with this index, in the driver's order. The error says why there is none."""
 
 def gpu_count() -> int:
@@ -731,7 +737,7 @@ def devices() -> tuple[Device, ...]:
 def version() -> str:
     """The version of kernbind."""
 
-def workgroup_count(length: int, size: int = 256) -> int:
+def workgroup_count(length: SupportsIndex, size: SupportsIndex = 256) -> int:
     """How many workgroups of `size` threads give a thread to each of `length` elements.
 
     Rounds up, and refuses a count past the launch limit.

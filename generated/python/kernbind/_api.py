@@ -208,20 +208,20 @@ class Device(Handle[runtime.Device]):
     @overload
     def wrap_address(
         self,
-        address: int,
+        address: SupportsIndex,
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
     @overload
     def wrap_address(
         self,
-        address: int,
+        address: SupportsIndex,
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]: ...
     def wrap_address(
         self,
-        address: int,
+        address: SupportsIndex,
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]:
@@ -382,7 +382,13 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
         """Release the buffer, and with it its views. Queued work that uses it still finishes."""
         buffer_binding.buffer_close(self._core)
 
-    def slice(self, start: int, stop: int, step: int = 1, axis: int = 0) -> Buffer[_T_co]:
+    def slice(
+        self,
+        start: SupportsIndex,
+        stop: SupportsIndex,
+        step: SupportsIndex = 1,
+        axis: SupportsIndex = 0,
+    ) -> Buffer[_T_co]:
         """A view of every `step`th element from `start` up to `stop`, along one axis.
 
         The bounds must lie within the axis, and `start` must not be past `stop`.
@@ -546,8 +552,8 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
 
     def __dlpack__(
         self,
-        stream: int | None = None,
-        max_version: Sequence[int] | None = None,
+        stream: SupportsIndex | None = None,
+        max_version: Sequence[SupportsIndex] | None = None,
         dl_device: Sequence[int] | None = None,
         copy: bool | None = None,
     ) -> typing_extensions.CapsuleType:
@@ -641,8 +647,12 @@ class Event(Handle[runtime.Event]):
     """A point in a stream's work, which can be waited for."""
 
     __slots__ = ()
-    __eq__ = object.__eq__
-    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return object.__hash__(self)
 
     def wait(self) -> None:
         """Block until the work is done, and report any kernel's fault.
@@ -766,7 +776,7 @@ class Kernel(Handle[runtime.Kernel]):
         """Registers, shared memory, local memory and spills."""
         return kernel_binding.kernel_resources(self._core)
 
-    def suggest_workgroup_size(self, shared_bytes_per_thread: int = 0) -> int:
+    def suggest_workgroup_size(self, shared_bytes_per_thread: SupportsIndex = 0) -> int:
         """The workgroup size that keeps the most threads resident on a multiprocessor."""
         if type(shared_bytes_per_thread) is not int or shared_bytes_per_thread >> 64:
             shared_bytes_per_thread = _checks.usize(
@@ -781,7 +791,7 @@ class Kernel(Handle[runtime.Kernel]):
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
         stream: StreamLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> None:
         """Run the kernel and wait for it, after all work queued on its buffers, on any stream.
 
@@ -833,7 +843,7 @@ class Kernel(Handle[runtime.Kernel]):
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
         stream: StreamLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> Event:
         """Check the arguments and the launch limits, then queue the kernel. Does not wait.
 
@@ -860,7 +870,7 @@ class Kernel(Handle[runtime.Kernel]):
 
 @final
 class Launcher(Handle[runtime.Launcher]):
-    """A kernel as a callable, on which typed kernel modules stand."""
+    """A kernel as a callable."""
 
     __slots__ = ()
 
@@ -873,7 +883,7 @@ class Launcher(Handle[runtime.Launcher]):
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
         stream: StreamLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> Event:
         """Check the arguments and queue the kernel, as `Kernel.dispatch` does."""
         if shared_bytes is not _ZERO and (type(shared_bytes) is not int or shared_bytes >> 64):
@@ -932,7 +942,7 @@ class Pipeline(Handle[runtime.Pipeline]):
         arguments: Sequence[object],
         workgroups: WorkgroupCountLike,
         workgroup_size: WorkgroupSizeLike | None = None,
-        shared_bytes: int = 0,
+        shared_bytes: SupportsIndex = 0,
     ) -> None:
         """Check a dispatch, and add it as the last step, with its arguments as they are now."""
         if type(kernel) is not Kernel:
@@ -1102,7 +1112,7 @@ def detect() -> Device:
     return handle
 
 
-def gpu(index: int = 0) -> Device:
+def gpu(index: SupportsIndex = 0) -> Device:
     """The GPU with this index, in the driver's order. The error says why there is none."""
     if type(index) is not int or index >> 32:
         index = _checks.uint32(index, "gpu: index")
@@ -1150,7 +1160,7 @@ def version() -> str:
     return discovery_binding.version()
 
 
-def workgroup_count(length: int, size: int = 256) -> int:
+def workgroup_count(length: SupportsIndex, size: SupportsIndex = 256) -> int:
     """How many workgroups of `size` threads give a thread to each of `length` elements.
 
     Rounds up, and refuses a count past the launch limit.

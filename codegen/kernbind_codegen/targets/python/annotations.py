@@ -80,6 +80,8 @@ class Annotations:
                 return [use("str"), f"{use('os.PathLike')}[{use('str')}]"]
             case Builtin():
                 return [use(_PLAIN[type])]
+            case types.Integer() if flow is Flow.PARAMETER and not self.core and not self.untouched:
+                return [use("typing.SupportsIndex")]  # NumPy's integers are no `int`.
             case types.Integer():
                 return [use("int")]
             case types.Variable():

@@ -20,8 +20,7 @@ class HandleClass:
     core: str | None
     """The type of `_core` where the base class has it in quotes, which linters do not read."""
     methods: list[Function]
-    identity: str | None
-    """The class whose equality it takes, if it is equal only to itself."""
+    by_identity: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +54,8 @@ def handle_classes(annotations: Annotations, adapters: Adapters) -> Iterator[Han
             advice = f"; get one from {sources[handle.name]}" if handle.name in sources else ""
             methods.insert(0, adapters.no_constructor(f"{name} has no constructor{advice}"))
         header = call(f"class {name}", *bases)
-        by_identity = handle.decorator("pythonIdentity") and not adapters.is_stub
-        identity = use("object") if by_identity else None
-        yield HandleClass(header, handle.doc, core if quoted else None, methods, identity)
+        by_identity = bool(handle.decorator("pythonIdentity")) and not adapters.is_stub
+        yield HandleClass(header, handle.doc, core if quoted else None, methods, by_identity)
 
 
 def protocol_classes(annotations: Annotations) -> Iterator[ProtocolClass]:

@@ -29,6 +29,7 @@ def render(spec: Spec, runtime: str) -> Tree:
         package / "__init__.pyi": _stub(plan),
         package / "_api.py": _api(plan),
         package / "_checks.py": _checks(plan),
+        package / "_late.py": _late(plan),
         package / "_protocols.py": _protocols(plan),
         package / "py.typed": marker,
     }
@@ -90,17 +91,30 @@ def _stub(plan: Plan) -> str:
 def _init(plan: Plan) -> str:
     module = Module(plan)
     lazy = [scalar.name for scalar in lazy_scalars(plan.spec)]
-    for export in plan.exports:
-        if export.name not in lazy:
-            module.imports.declared(export.module, export.name)
-    renamed = sorted(each.name for each in plan.exports if _shows_as_public(each))
+    early = [each for each in plan.exports if each.module == plan.contract]
     return module.render(
         "init",
         exports=_all([each.name for each in plan.exports]),
-        renamed=tuple_of(renamed) if renamed else None,
+        renamed=_imported(module, [each for each in early if each.name not in lazy]),
         lazy=tuple_of(map(string, lazy)) if lazy else None,
         contract=module.imports.module(plan.contract, "_contract") if lazy else None,
     )
+
+
+def _late(plan: Plan) -> str:
+    module = Module(plan)
+    late = [each for each in plan.exports if each.module != plan.contract]
+    return module.render(
+        "late", exports=_all([each.name for each in late]), renamed=_imported(module, late)
+    )
+
+
+def _imported(module: Module, exports: list[Export]) -> Code | None:
+    """Import these, and give the ones that are to show as the package's own."""
+    for export in exports:
+        module.imports.declared(export.module, export.name)
+    renamed = sorted(each.name for each in exports if _shows_as_public(each))
+    return tuple_of(renamed) if renamed else None
 
 
 def _shows_as_public(export: Export) -> bool:
