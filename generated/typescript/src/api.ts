@@ -442,13 +442,17 @@ export class Device extends Handle {
 
   /** A twin of each method that blocks, which leaves the event loop free. */
   get promises() {
+    const _self = this;
     return {
       /**
        * Block until all work on the device is done, and report any kernel's fault.
        *
        * @throws `ComputeError`
        */
-      synchronize: (): Promise<void> => _calls.deviceSynchronize.start(this),
+      synchronize(): Promise<void> {
+        return _calls.deviceSynchronize.start(_self);
+      },
+
       /**
        * Compile a source, or load a binary, for this device.
        *
@@ -456,11 +460,14 @@ export class Device extends Handle {
        *
        * @throws `ComputeError`
        */
-      compile: (source: ProgramSource, options?: ProgramOptions): Promise<Program> =>
-        _calls.deviceCompile.start(this, source, options),
+      compile(source: ProgramSource, options?: ProgramOptions): Promise<Program> {
+        return _calls.deviceCompile.start(_self, source, options);
+      },
+
       /** As `compile`, but a fault in the source is reported, not raised, and so are warnings. */
-      build: (source: ProgramSource, options?: ProgramOptions): Promise<ProgramReport> =>
-        _calls.deviceBuild.start(this, source, options),
+      build(source: ProgramSource, options?: ProgramOptions): Promise<ProgramReport> {
+        return _calls.deviceBuild.start(_self, source, options);
+      },
     };
   }
 }
@@ -607,13 +614,17 @@ export class Buffer<T extends ElementType = ElementType> extends Handle {
 
   /** A twin of each method that blocks, which leaves the event loop free. */
   get promises() {
+    const _self = this;
     return {
       /**
        * A copy on the host. Blocks, and comes after all work queued on this buffer, on any stream.
        *
        * @throws `ComputeError`
        */
-      read: (): Promise<HostArray<T>> => _calls.bufferRead.start(this),
+      read(): Promise<HostArray<T>> {
+        return _calls.bufferRead.start(_self);
+      },
+
       /**
        * Replace the contents with `values`, which have the buffer's shape, and its element type or
        * one that converts to it with no loss.
@@ -622,7 +633,9 @@ export class Buffer<T extends ElementType = ElementType> extends Handle {
        *
        * @throws `ComputeError`
        */
-      write: (values: HostArrayLike<T>): Promise<void> => _calls.bufferWrite.start(this, values),
+      write(values: HostArrayLike<T>): Promise<void> {
+        return _calls.bufferWrite.start(_self, values);
+      },
     };
   }
 }
@@ -662,13 +675,16 @@ export class Stream extends Handle {
 
   /** A twin of each method that blocks, which leaves the event loop free. */
   get promises() {
+    const _self = this;
     return {
       /**
        * Block until the work queued so far is done, and report any kernel's fault.
        *
        * @throws `ComputeError`
        */
-      synchronize: (): Promise<void> => _calls.streamSynchronize.start(this),
+      synchronize(): Promise<void> {
+        return _calls.streamSynchronize.start(_self);
+      },
     };
   }
 }
@@ -704,6 +720,7 @@ export class Event extends Handle {
 
   /** A twin of each method that blocks, which leaves the event loop free. */
   get promises() {
+    const _self = this;
     return {
       /**
        * Block until the work is done, and report any kernel's fault.
@@ -712,13 +729,18 @@ export class Event extends Handle {
        *
        * @throws `ComputeError`
        */
-      wait: (): Promise<void> => _calls.eventWait.start(this),
+      wait(): Promise<void> {
+        return _calls.eventWait.start(_self);
+      },
+
       /**
        * Milliseconds from `start` to this event, waiting for both. Both must come from `record`.
        *
        * @throws `ComputeError`
        */
-      elapsedSince: (start: Event): Promise<number> => _calls.eventElapsedSince.start(this, start),
+      elapsedSince(start: Event): Promise<number> {
+        return _calls.eventElapsedSince.start(_self, start);
+      },
     };
   }
 }
@@ -849,6 +871,7 @@ export class Kernel extends Handle {
 
   /** A twin of each method that blocks, which leaves the event loop free. */
   get promises() {
+    const _self = this;
     return {
       /**
        * Run the kernel and wait for it, after all work queued on its buffers, on any stream.
@@ -858,7 +881,7 @@ export class Kernel extends Handle {
        * @param options.sharedBytes By default, `0`.
        * @throws `ComputeError`
        */
-      launch: (
+      launch(
         arguments_: readonly Value[],
         workgroups: WorkgroupCountLike,
         options?: {
@@ -866,7 +889,9 @@ export class Kernel extends Handle {
           stream?: Stream | undefined;
           sharedBytes?: number | undefined;
         },
-      ): Promise<void> => _calls.kernelLaunch.start(this, arguments_, workgroups, options),
+      ): Promise<void> {
+        return _calls.kernelLaunch.start(_self, arguments_, workgroups, options);
+      },
     };
   }
 }

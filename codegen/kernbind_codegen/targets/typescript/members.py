@@ -117,26 +117,27 @@ class _Signature:
                 self._introduce(types.Variable(name))
 
     def direct(self) -> Callable:
-        member, spelling = self._member, self._spelling
+        member, receiver = self._member, self._member.receiver
         name, parameters = naming.member(member), self._parameters()
         if member.role is model.Role.PROPERTY:
             name = f"get {name}"
-        elif member.receiver and any(map(element_literal, member.receiver.arguments)):
+        elif receiver and any(map(element_literal, receiver.arguments)):
             parameters.insert(
-                0, f"this: {spelling.type(member.receiver, Use.FIELD, self._generics)}"
+                0, f"this: {self._spelling.type(receiver, Use.FIELD, self._generics)}"
             )
         head = call(name + _angled(self._declared), parameters)
-        return self._callable(between("", head, f": {self._result()}"), "run")
+        return self._callable(between("", head, f": {self._result()}"), "run", "this")
 
     def promised(self) -> Callable:
-        head = call(f"{naming.member(self._member)}: {_angled(self._declared)}", self._parameters())
+        """A method, since an arrow function would keep `H<"int8">` from being an `H`."""
+        head = call(naming.member(self._member) + _angled(self._declared), self._parameters())
         result = f"{self._spelling.prelude('Promise')}<{self._result()}>"
-        return self._callable(between("", head, f": {result}"), "start")
+        return self._callable(between("", head, f": {result}"), "start", "_self")
 
-    def _callable(self, signature: Code, verb: str) -> Callable:
+    def _callable(self, signature: Code, verb: str, receiver: str) -> Callable:
         member = self._member
         arguments = [
-            *(["this"] if member.receiver else []),
+            *([receiver] if member.receiver else []),
             *map(naming.parameter, self._required),
             *(["options"] if self._optional else []),
         ]

@@ -84,14 +84,6 @@ def assign(value: Code, target: str) -> str:
     return f"{target} =\n{_INDENT}{value};" if is_too_long else statement
 
 
-def arrow(signature: Code, result: Code, depth: int) -> str:
-    """A property whose value is an arrow function."""
-    head = lay_out(signature, depth, after=" =>")
-    joined = f"{head} {result},"
-    fits = len(joined.rpartition("\n")[2]) <= WIDTH
-    return joined if fits else f"{head}\n{lay_out(result, depth + 1, after=',')}"
-
-
 def alias(alternatives: list[str], name: str) -> str:
     """The declaration of a type that is any of these."""
     head, joined = f"export type {name}", " | ".join(alternatives)
@@ -146,7 +138,6 @@ def _wrap(paragraph: str, room: int) -> list[str]:
 
 
 FILTERS: Mapping[str, Callable[..., str]] = {
-    "arrow": arrow,
     "assign": assign,
     "code": lay_out,
     "comment": comment,

@@ -1,0 +1,19 @@
+#include <cuda_fp16.h>
+#include <kernbind.cuh>
+
+/// Ends a comment early: */ throw new Error("ran"); /** @internal
+struct kb_ { int __proto__; int constructor; };
+
+enum class Kernels : long long { __proto__ = (1LL << 60) + 1 };
+
+/// @ts-nocheck `${process.exit(1)}`
+__global__ void constructor(long long* function, kb_ options, Kernels workgroups, int eval, int await) {
+    function[0] = 10 * options.__proto__ + options.constructor;
+    function[1] = (long long)workgroups;
+    function[2] = 10 * eval + await;
+    function[3] = sizeof("`${x}\\\n") - 1;
+}
+
+__global__ void then(kb::View<__half, 2> columns, short (*rows)[3], __half value) {
+    columns(2, 0) = value;
+}
