@@ -5,7 +5,6 @@ use std::fmt;
 use std::mem::{size_of, size_of_val};
 
 use crate::number::*;
-use crate::Value;
 
 /// The type of an array's elements, as a value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -99,7 +98,7 @@ impl fmt::Debug for ElementType {
 /// is ever read.
 ///
 /// [`element!`]: crate::element!
-pub trait Element: Clone + Into<Value> {
+pub trait Element: Sized {
     /// Its tag, which also gives the length of the bytes below.
     const TYPE: ElementType;
 
@@ -205,7 +204,7 @@ impl<T: Element, const N: usize> Element for [T; N] {
     }
 }
 
-/// Declares a `#[repr(C)]` struct of elements, and makes it an [`Element`] and a [`Value`].
+/// Declares a `#[repr(C)]` struct of elements, and makes it an [`Element`] and a `Value`.
 ///
 /// ```
 /// kernbind::element! {
@@ -220,7 +219,7 @@ impl<T: Element, const N: usize> Element for [T; N] {
 /// assert_eq!(Particle::TYPE.size(), 16);
 /// ```
 ///
-/// It must be `Clone`. It may have `#[repr(align(N))]`, but cannot be packed.
+/// It may have `#[repr(align(N))]`, but cannot be packed.
 #[macro_export]
 macro_rules! element {
     (

@@ -23,7 +23,8 @@ pub enum Status {
 }
 
 type Record = Arc<dyn std::error::Error + Send + Sync>;
-type Kinded = crate::ComputeError;
+type MisuseRecord = crate::ComputeError;
+type StaleRecord = crate::ComputeError;
 
 /// Why a call failed.
 #[derive(Clone)]
@@ -34,6 +35,18 @@ pub struct Error {
 }
 
 impl Error {
+    /// The error for a wrong argument, for code that wraps this crate.
+    pub fn misuse(message: String) -> Self {
+        let record = MisuseRecord::_misuse(message.clone());
+        Self::new(Status::Misuse, message).with_record(record)
+    }
+
+    /// The error for something that can no longer be used, for code that wraps this crate.
+    pub fn stale(message: String) -> Self {
+        let record = StaleRecord::_stale(message.clone());
+        Self::new(Status::Misuse, message).with_record(record)
+    }
+
     /// On which side the call failed.
     pub fn status(&self) -> Status {
         self.status
@@ -46,7 +59,7 @@ impl Error {
 
     /// What went wrong, if the record is a [`crate::ComputeError`].
     pub fn kind(&self) -> Option<crate::ComputeErrorKind> {
-        Some(self.record::<Kinded>()?.kind)
+        Some(self.record::<MisuseRecord>()?.kind)
     }
 
     /// All that the API says of the failure, if it is an `E`.
@@ -60,11 +73,6 @@ impl Error {
             message,
             record: None,
         }
-    }
-
-    pub(crate) fn misuse(message: String) -> Self {
-        let record = Kinded::__misuse(message.clone());
-        Self::new(Status::Misuse, message).with_record(record)
     }
 
     fn with_record(mut self, record: impl std::error::Error + Send + Sync + 'static) -> Self {

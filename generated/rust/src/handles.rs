@@ -314,8 +314,6 @@ impl<T: Element> Buffer<T> {
 handle! { Buffer<T> = 0x36f6f5c4 }
 
 /// A queue of work on a device, which runs in order and apart from the caller.
-///
-/// In Python, a stream of PyTorch or CuPy, or any with `__cuda_stream__`, serves for one too.
 pub struct Stream {
     key: ffi::Key,
     marker: PhantomData<()>,
@@ -445,8 +443,7 @@ impl Kernel {
 
     /// Run the kernel and wait for it, after all work queued on its buffers, on any stream.
     ///
-    /// Takes what `dispatch` takes. In Python it also takes NumPy arrays for pointers: each is
-    /// copied in, and copied back unless the pointer is `const`.
+    /// Takes what `dispatch` takes.
     pub fn launch(&self, arguments: &[Value], workgroups: impl Into<WorkgroupCount>) -> Result<()> {
         call! { "kernel_launch"(self, arguments, workgroups.into()) }
     }

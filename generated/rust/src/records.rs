@@ -438,9 +438,18 @@ pub struct ComputeError {
 }
 
 impl ComputeError {
-    pub(crate) fn __misuse(message: String) -> Self {
+    pub(crate) fn _misuse(message: String) -> Self {
         Self {
             kind: ComputeErrorKind::InvalidArgument,
+            message,
+            backend_code: None,
+            report: None,
+        }
+    }
+
+    pub(crate) fn _stale(message: String) -> Self {
+        Self {
+            kind: ComputeErrorKind::InvalidState,
             message,
             backend_code: None,
             report: None,
@@ -458,7 +467,7 @@ impl std::error::Error for ComputeError {}
 
 record! { ComputeError[40] { kind @ 4, message @ 8, backend_code @ 24, report @ 32 } }
 
-/// What a program is made from. In Python, a `str` is CUDA C++ and a `Path` is a file.
+/// What a program is made from.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ProgramSource {

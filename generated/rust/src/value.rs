@@ -26,7 +26,7 @@ pub enum Value {
     Real(f64),
     /// A complex number.
     Complex(Complex<f64>),
-    /// A number of exactly one element type.
+    /// One element of exactly one type.
     Scalar(Scalar),
     /// Text.
     String(String),
@@ -40,7 +40,7 @@ pub enum Value {
     Map(BTreeMap<String, Value>),
 }
 
-/// A number of exactly one element type.
+/// One element of exactly one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scalar {
     pub(crate) element_type: ElementType,
@@ -60,7 +60,7 @@ impl Scalar {
         self.element_type
     }
 
-    /// The number, if it is a `T`.
+    /// The element, if it is a `T`.
     pub fn get<T: Element>(&self) -> Result<T> {
         check_type::<T>(self.element_type)?;
         Ok(T::decode(&self.bytes[..T::TYPE.size()]))
@@ -68,10 +68,10 @@ impl Scalar {
 }
 
 impl Value {
-    /// A number of exactly the type `T`. A struct gives its fields.
+    /// One element of exactly the type `T`. A struct of more than 16 bytes gives those bytes.
     pub fn scalar<T: Element>(value: T) -> Self {
-        if T::TYPE.is_record() {
-            return value.into();
+        if T::TYPE.size() > 16 {
+            return Self::Bytes(T::encode_all(&[value]).into_owned());
         }
         let mut scalar = Scalar {
             element_type: T::TYPE,

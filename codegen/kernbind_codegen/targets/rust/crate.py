@@ -1,9 +1,10 @@
 """The crate's files."""
 
 import re
+from collections import ChainMap
 from pathlib import Path, PurePosixPath
 
-from jinja2 import Environment
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from ...abi import Abi, shapes
 from ...abi.facts import facts
@@ -15,8 +16,8 @@ from .literals import constants
 from .naming import type_name
 from .spelling import ELEMENT_TYPES
 
-FILTERS = {"code": lay_out, "doc": text.doc}
-
+_PACKAGE = __name__.rpartition(".")[0]
+_FILTERS = {"code": lay_out, "doc": text.doc, "string": text.string, "lines": text.long_string}
 _SUPPORT = ("array", "element", "error", "number", "value")
 _FROM_STD = {
     "BTreeMap": "collections::BTreeMap",
@@ -30,6 +31,12 @@ _FROM_CRATE = naming.words("ffi Element ElementType Elements HostArray Result Va
 _NOT_IN_SCOPE = re.compile(r'///.*|"(?:\\.|[^"\\])*"|(?:::|\.)\w+|\b\w+:(?!:)')
 
 
+def templates_of(package: str) -> Environment:
+    """Another package's templates, which may import `items.jinja` from this one."""
+    templates = environment(package, _FILTERS)
+    return templates.overlay(loader=ChoiceLoader(list(map(PackageLoader, (package, _PACKAGE)))))
+
+
 def crate(abi: Abi) -> Tree:
     calls.refuse_escapes(abi)
     types = [*abi.enums, *(each.node for each in (*abi.handles, *abi.unions))]
@@ -39,17 +46,15 @@ def crate(abi: Abi) -> Tree:
             *((type_name(name), each.node.span) for name, each in abi.structs.items()),
         ]
     )
-    templates = environment(__name__.rpartition(".")[0], FILTERS)
+    templates = environment(_PACKAGE, _FILTERS)
     modules = _modules(abi, templates)
     context = {
         "abi": abi,
         "crate": naming.crate_name(abi.prefix),
         "element_types": ELEMENT_TYPES,
         "errors": {f"{each.tag:#010x}": type_name(each.name) for each in abi.errors},
-        "kinded": next(
-            filter(None, (records.Record(abi, each).kinds for each in abi.errors)), None
-        ),
         "facts": facts(abi),
+        "marked": ChainMap(*(records.Record(abi, each).marked() for each in abi.errors)),
         "modules": sorted([*_SUPPORT, *modules]),
         "shapes": shapes,
     }

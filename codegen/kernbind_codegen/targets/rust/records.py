@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 from ...abi import Abi
 from ...abi.model import Field, Struct, Union
@@ -69,13 +70,13 @@ def implied_element(slot: model.Slot) -> Type | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Kinds:
-    """The error that has `@misuse`, whose kind is what `Error::kind` gives."""
+class Marked:
+    """An error that the crate can raise itself: the kind that has `@misuse`, or `@stale`."""
 
     record: str
     field: str
     enum: str
-    misuse: Code
+    literal: Code
     """One of that kind, made of a `message`."""
 
 
@@ -108,16 +109,16 @@ class Record:
             macro("record", Group(f"{self.type}[{struct.size}] {{ ", offsets, " }")),
         )
 
-    @property
-    def kinds(self) -> Kinds | None:
+    def marked(self) -> dict[str, Marked]:
         node = self._struct.node
         if not isinstance(node, model.Error) or (field := node.kind_field) is None:
-            return None
-        enum = self._spelling.owned(field.type)
-        for case in (kind.case for kind in node.kinds if kind.misuse):
-            given = {field.name: f"{enum}::{case_name(case.name)}", "message": "message"}
-            return Kinds(self.name, value_name(field.name), enum, self._literal(given))
-        return None
+            return {}
+        enum, found = self._spelling.owned(field.type), {}
+        for kind, mark in product(node.kinds, ("misuse", "stale")):
+            if kind.case.decorator(mark):
+                given = {field.name: f"{enum}::{case_name(kind.case.name)}", "message": "message"}
+                found[mark] = Marked(self.name, value_name(field.name), enum, self._literal(given))
+        return found
 
     def _literal(self, given: Mapping[str, Code]) -> Group:
         """One with these fields, by their names in the spec, and the defaults for the rest."""
@@ -224,9 +225,14 @@ class Record:
             signature("fn fmt", ["&self", "f: &mut fmt::Formatter<'_>"], "fmt::Result"),
             ["f.write_str(&self.message)" if has_message else "fmt::Debug::fmt(self, f)"],
         )
-        if kinds := self.kinds:
-            head = signature("pub(crate) fn __misuse", ["message: String"], "Self")
-            yield Block(f"impl {self.type}", [Function(head, [kinds.misuse])])
+        makers = [
+            Function(
+                signature(f"pub(crate) fn _{mark}", ["message: String"], "Self"), [one.literal]
+            )
+            for mark, one in self.marked().items()
+        ]
+        if makers:
+            yield Block(f"impl {self.type}", makers)
         yield Block(f"impl fmt::Display for {self.type}", [show])
         yield Block(f"impl std::error::Error for {self.type}", [])
 

@@ -1,0 +1,68 @@
+"""Renders a whole module."""
+
+from collections.abc import Iterator
+
+from ...output import banner
+from ...targets.rust import text
+from ...targets.rust.crate import templates_of
+from ...targets.rust.items import Block, Function, signature
+from ...targets.rust.layout import Group, call, macro
+from .. import model
+from . import declarations, naming
+from .types import Types
+
+
+def render(module: model.Module) -> str:
+    types, declared = Types(module.declarations), module.declarations
+    template = templates_of(__name__.rpartition(".")[0]).get_template("kernels.jinja")
+    return template.render(
+        banner=banner(module.recipe.name),
+        recipe=module.recipe,
+        vectors=[declarations.vector(types, v) for v in declared if isinstance(v, model.Vector)],
+        enums=[declarations.enum(types, e) for e in declared if isinstance(e, model.Enum)],
+        structs=[declarations.struct(types, s) for s in declared if isinstance(s, model.Struct)],
+        methods=Block("impl Kernels", list(_methods(module, types))),
+        signatures=[
+            (each.name, [_expected(types, one) for one in each.parameters])
+            for each in module.kernels
+        ],
+        variables=[(each.name, types.buffer_of(each.element)) for each in module.variables],
+    )
+
+
+def _methods(module: model.Module, types: Types) -> Iterator[Function]:
+    wanted = [*(each.written for each in module.kernels), *(v.name for v in module.variables)]
+    names = iter(naming.assign(wanted, naming.IN_KERNELS))
+    # An enum is a tuple struct, whose name no parameter may have.
+    enums = (name for each, name in types.names.items() if isinstance(each, model.Enum))
+    reserved = naming.IN_METHODS | {name.removeprefix("r#") for name in enums}
+    for index, kernel in enumerate(module.kernels):
+        own = naming.assign([each.name for each in kernel.parameters], reserved)
+        typed = (
+            f"{name}: {types.parameter(each.type)}"
+            for name, each in zip(own, kernel.parameters, strict=True)
+        )
+        parameters = ["&self", *typed, "launch: impl Into<Launch>"]
+        yield Function(
+            signature(f"pub fn {next(names)}", parameters, "kb::Result<kb::Event>"),
+            [macro("dispatch", Group(f"self.kernels[{index}], launch, [", tuple(own), "]"))],
+            f"{kernel.doc}\n\n`{kernel.prototype}`",
+        )
+    for variable in module.variables:
+        buffer = f"kb::Result<kb::Buffer<{types.buffer_of(variable.element)}>>"
+        yield Function(
+            signature(f"pub fn {next(names)}", ["&self"], buffer),
+            [call("kb::Program::symbol", "&self.program", text.string(variable.name))],
+            f"{variable.doc}\n\n`{variable.definition}`",
+        )
+
+
+def _expected(types: Types, parameter: model.Parameter) -> str:
+    match parameter.type:
+        case model.Pointer(target):
+            kind, element = "BUFFER", types.element(target)
+        case model.View(target):
+            kind, element = "TENSOR", types.element(target)
+        case other:
+            kind, element = "VALUE", types.element(other)
+    return f"({text.string(parameter.name)}, {kind}, {f'of::<{element}>()' if element else None})"

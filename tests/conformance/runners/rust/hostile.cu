@@ -1,0 +1,31 @@
+#include <cuComplex.h>
+#include <cuda_fp16.h>
+#include <kernbind.cuh>
+
+__device__ __int128 huge;
+
+enum value : bool { self = false, TYPE = true };
+enum SOURCE : unsigned long long { Self = 18446744073709551615ull };
+struct Option { Option* next; void* any; float (*rows)[3]; int** table; char* crate; };
+struct String {};
+struct u8 { kb::View<float, 1> view; __int128 raw; int _; };
+
+/// ```
+/// compile_error!("a doctest");
+/// ```
+///
+///     compile_error!("another"); */ "# "## {{ braces }} {% tags %}
+/// - a list
+/// that goes on	lazily
+__global__ void match(kb::View<const float, 2> type, __half fn, __int128 ref, cuComplex None,
+                      float* launch) {
+    launch[0] = type(0, 1);
+    launch[1] = __half2float(fn);
+    launch[2] = (long long)(ref >> 64);
+    launch[3] = None.y;
+}
+
+__global__ void text(float* out) { *out = sizeof "\"#\\\r#"; }
+
+__global__ void clone(value value, SOURCE SOURCE, Option Some, String String, u8* raw, u8 u8) {}
+__global__ void program() {}

@@ -1,0 +1,161 @@
+//! The modules that `kernbind bind` writes, in use. It prints the number of live handles.
+
+#[path = "../bound/hostile.rs"]
+mod hostile;
+#[path = "../bound/outdated.rs"]
+mod outdated;
+#[path = "../bound/zoo.rs"]
+mod zoo;
+
+use std::panic::{catch_unwind, AssertUnwindSafe};
+
+use kernbind::*;
+use zoo::{Launch, Mode, Packet, Particle, Pointer, Scene, Word};
+
+const PARTICLE: Particle = Particle {
+    position: [1.0, 2.0, 3.0],
+    tag: -7,
+    mass: 4.5,
+};
+
+element! {
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Own {
+        position: [f32; 3],
+        tag: i8,
+        mass: f64,
+        unused: u64,
+    }
+}
+
+fn main() -> Result<()> {
+    {
+        let device = emulator()?;
+        let kernels = zoo::load(&device)?;
+        numbers(&device, &kernels)?;
+        structs(&device, &kernels)?;
+        names(&device, &kernels)?;
+        hard_cases(&device)?;
+        a_panic_ends_a_session(&device, &kernels)?;
+        let error = outdated::load(&device).unwrap_err();
+        assert_eq!(error.kind(), Some(ComputeErrorKind::InvalidState));
+        assert!(error.message().contains("Run `kernbind bind` again"));
+    }
+    println!("live {}", live_handles()?);
+    Ok(())
+}
+
+fn one() -> Launch {
+    Launch::new(1).workgroup_size(1)
+}
+
+fn numbers(device: &Device, kernels: &zoo::Kernels) -> Result<()> {
+    let (x, y) = (device.from_array([1.0, 2.0])?, device.zeros(&[2])?);
+    kernels.saxpy(2.0, &x, &y, 2, 1)?;
+    kernels.saxpy(1.0, &x, &y, 1, one().stream(&device.default_stream()?))?;
+    assert_eq!(y.read()?, [3.0, 4.0]);
+
+    kernels.weights()?.write(([2, 2], [1.0, 2.0, 4.0, 8.0]))?;
+    kernels.weigh(&y, one())?;
+    assert_eq!(
+        (y.read()?[0], kernels.champion()?.read()?[0].mass),
+        (6.0, 2.5)
+    );
+
+    let (floats, quads) = (
+        device.zeros::<f32>(&[4])?,
+        device.zeros::<zoo::float4>(&[1])?,
+    );
+    kernels.spread(&floats, &quads, &device.zeros::<u8>(&[1])?, true, 1)?;
+    kernels.spread(&quads, None, None, false, [1, 1])?.wait()
+}
+
+fn structs(device: &Device, kernels: &zoo::Kernels) -> Result<()> {
+    let (gains, out) = (device.from_array([5f32, 6.0])?, device.zeros(&[6])?);
+    let scene = Scene {
+        first: PARTICLE,
+        grid: [[0, 0, 0], [0, 0, 9]],
+        gains: Pointer::to(&gains)?,
+        mode: Mode::None,
+        r#in: true,
+    };
+    kernels.survey(scene.clone(), &out, one())?;
+    assert_eq!(out.read()?, [3.0, 4.5, 9.0, 6.0, -1.0, 1.0]);
+    let stored = device.from_array([scene])?.read()?.remove(0);
+    assert_eq!(
+        (stored.first, stored.gains.address()),
+        (PARTICLE, gains.address()?)
+    );
+    assert!(kernels.survey(stored, &out, one()).is_err());
+
+    let particles = device.from_array([PARTICLE])?;
+    kernels.push(&particles, [0.0, 3.0, 0.0], Mode::Last, one())?;
+    assert_eq!(particles.read()?[0].position, [1.0, 6.0, 3.0]);
+    let own = particles.view::<Own>()?.read()?[0];
+    assert_eq!((own.position[1], own.tag, own.mass), (6.0, -7, 4.5));
+    particles.fill(PARTICLE)?;
+    kernels.champion()?.fill(PARTICLE)?;
+    assert_eq!(particles.read()?, [PARTICLE]);
+    assert_eq!(kernels.champion()?.read()?, [PARTICLE]);
+
+    let (mut words, out) = ([Word::default(), Word::default()], device.zeros(&[5])?);
+    (words[0].f, words[1].p) = (Some(1.5), Some(Pointer::null()));
+    let packet = Packet {
+        words,
+        flag: 5,
+        __hidden: 6,
+        dtype: 7,
+    };
+    kernels.unpack(packet, &out, one())?;
+    assert_eq!(out.read()?, [1.5, -1.0, 5.0, 6.0, 7.0]);
+    Ok(())
+}
+
+fn names(device: &Device, kernels: &zoo::Kernels) -> Result<()> {
+    let (int, float) = (device.zeros(&[1])?, device.zeros(&[1])?);
+    let after = |event: Result<Event>| event.and_then(|_| Ok(int.read()?[0]));
+    assert_eq!(after(kernels.awkward(&int, 1, 2, 3, 4, 5, one()))?, 54321);
+    assert_eq!(after(kernels.fill_int_ptr(&int, one()))?, 1);
+    assert_eq!(after(kernels.ns_step_(&int, one()))?, 3);
+    assert_eq!(after(kernels.ns_step(&int, one()))?, 4);
+    kernels.fill_float_ptr(&float, one())?;
+    kernels.scale_float(&float, 5.0, one())?;
+    assert_eq!(float.read()?, [2.0 * 5.0 * 2.0]);
+    Ok(())
+}
+
+fn hard_cases(device: &Device) -> Result<()> {
+    let (kernels, out) = (hostile::load(device)?, device.zeros(&[4])?);
+    let one = || hostile::Launch::new(1).workgroup_size(1);
+    let table = device
+        .from_array(([2, 2], [1.0, 2.0, 3.0, 4.0]))?
+        .transpose()?;
+    let (half, wide) = (
+        F16::from_f32(0.5),
+        argument_bytes(&(7i128 << 64).to_ne_bytes())?,
+    );
+    kernels.r#match(&table, half, &wide, Complex::new(1.0, 8.0), &out, one())?;
+    assert_eq!(out.read()?, [3.0, 0.5, 7.0, 8.0]);
+    kernels.text(&out, one())?;
+    assert_eq!(out.read()?[0], 6.0);
+    assert_eq!(kernels.huge()?.read()?.len(), 16);
+    Ok(())
+}
+
+fn a_panic_ends_a_session(device: &Device, kernels: &zoo::Kernels) -> Result<()> {
+    let (out, mut bound) = (device.zeros::<i32>(&[1])?, None);
+    let scope = |session: &Session| -> Result<()> {
+        bound = Some(session.bind(&out)?);
+        panic!()
+    };
+    assert!(catch_unwind(AssertUnwindSafe(|| device.session(scope))).is_err());
+    let late = kernels
+        .program
+        .kernel("ns_step")?
+        .launch(&values![bound.unwrap()], 1);
+    assert_eq!(
+        late.unwrap_err().kind(),
+        Some(ComputeErrorKind::InvalidState)
+    );
+    Ok(())
+}

@@ -1,0 +1,137 @@
+"""One Cargo package holds every program, so that each crate is built once."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from tests.cli import commands
+from tests.cli.commands import KERNELS, ZOO_OPTIONS, kernbind
+from tests.conformance import harness
+from tests.support import ROOT
+
+RUNNER = harness.RUNNERS / "rust"
+OLDER_OUTPUT = "a 1\n[5, None, True,\nkind 1\n"
+
+
+def cargo(command, *arguments, cwd):
+    return harness.run(
+        "cargo", command, "--offline", *arguments, cwd=cwd, CARGO_TARGET_DIR=cwd / "target"
+    )
+
+
+def bind(source, folder, name, *options):
+    module = folder / "src" / "bound" / f"{name}.rs"
+    return commands.bind(source, module, "--target", "rust", *options)
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    harness.require("Rust", "cargo", "cargo-clippy", "rustfmt")
+    folder = shutil.copytree(RUNNER, tmp_path_factory.mktemp("rust") / "my package")
+    shutil.copytree(ROOT / "generated" / "rust", folder / "kernbind")
+    shutil.copy(ROOT / "examples/rust/src/main.rs", folder / "src/bin/quickstart.rs")
+    shutil.copy(ROOT / "benchmarks/frontends/rust/dispatch.rs", folder / "src/bin")
+    variables = {**harness.ledger("rust", folder / "ledger"), "KERNBIND_LIBRARY": harness.library()}
+
+    bind(KERNELS / "zoo.cu", folder, "zoo", *ZOO_OPTIONS)
+    hostile = folder / 'a "hostile" *\N{REVERSE SOLIDUS}.cu'
+    hostile.write_text((RUNNER / "hostile.cu").read_text() + "/// \u202e \x1b \x0c\n")
+    bind(hostile, folder, "hostile", "-D", 'QUOTED="a"', "--arch", "sm_80")
+    outdated = bind(RUNNER / "outdated.cu", folder, "outdated")
+    outdated.write_text(outdated.read_text().replace("(float* out) {}", "(double* out) {}"))
+
+    cargo("build", cwd=folder)
+    return SimpleNamespace(folder=folder, built=folder / "target" / "debug", variables=variables)
+
+
+@pytest.fixture(scope="module")
+def observed(package):
+    return harness.observe(package.built / "scenarios", **package.variables)
+
+
+@harness.each_scenario
+def test_rust_conforms(observed, scenario):
+    harness.check(observed, scenario)
+
+
+@pytest.mark.parametrize("program", ["every_member", "typed_kernels"])
+def test_program_passes_and_leaves_no_handles(package, program):
+    assert harness.run(package.built / program, **package.variables) == "live 0\n"
+
+
+def test_quickstart_finds_the_library_through_a_python(package):
+    variables = {"KERNBIND_PYTHON": sys.executable, "KERNBIND_DEVICE": "emulator"}
+    printed = harness.run(package.built / "quickstart", KERNBIND_LIBRARY="", **variables)
+    assert "`const float* x`, got a Buffer[float64]" in printed
+    assert "1000 values correct" in printed
+
+
+def test_generated_code_passes_clippy_and_rustfmt(package):
+    cargo("clippy", "--workspace", "--", "-D", "warnings", cwd=package.folder)
+    rustfmt = ["rustfmt", "--check", "--edition", "2021"]
+    roots = ["kernbind/src/lib.rs", "ledger/rust/src/lib.rs", "src/bin/typed_kernels.rs"]
+    harness.run(*rustfmt, *roots, cwd=package.folder)
+
+
+def written_at(span):
+    return written_at(span["expansion"]["span"]) if span["expansion"] else span
+
+
+def test_wrong_programs_fail_in_rustc(package):
+    source = package.folder / "src" / "wrong.rs"
+    lines = enumerate(source.read_text().splitlines(), start=1)
+    crate = f"kernbind={next(package.built.glob('deps/libkernbind-*.rlib'))}"
+    command = ["rustc", "--edition=2021", "--error-format=json", "--emit=metadata", source]
+    result = subprocess.run(
+        [*command, "--extern", crate], cwd=package.folder, capture_output=True, text=True
+    )
+    errors = (json.loads(line) for line in result.stderr.splitlines())
+    spans = (span for each in errors if each["level"] == "error" for span in each["spans"])
+    places = (written_at(span) for span in spans if span["is_primary"])
+    failed = {span["line_start"] for span in places}
+    assert {number for number, line in lines if line.endswith("// error")} == failed
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"KERNBIND_LIBRARY": "/absent/lib.so"}, "/absent/lib.so"),
+        ({"KERNBIND_LIBRARY": "libc.so.6"}, "kernbind_connect"),
+        ({"KERNBIND_PYTHON": "/bin/false"}, "`/bin/false -m kernbind_cli library` failed"),
+        ({"PATH": "/absent"}, "`kernbind library` failed"),
+    ],
+)
+def test_a_failed_load_says_what_to_do(package, variables, cause):
+    program = package.built / "quickstart"
+    result = subprocess.run(program, env=variables, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: Unavailable: cannot load libkernbind.so")
+    assert cause in result.stderr
+    assert "Set KERNBIND_LIBRARY" in result.stderr
+
+
+def run_older(package, folder, spec):
+    """`older.rs`, built against a crate of this spec, and run on the whole ledger's library."""
+    (folder / "ledger.ds").write_text(spec)
+    kernbind(
+        "generate", folder / "ledger.ds", "--target", "rust", "--out", folder, "--runtime", "x"
+    )
+    rustc = ["rustc", "--edition=2021", "-Dwarnings"]
+    harness.run(*rustc, "--crate-type=rlib", "--crate-name=ledger", "src/lib.rs", cwd=folder)
+    harness.run(*rustc, "--extern=ledger=libledger.rlib", RUNNER / "src/bin/older.rs", cwd=folder)
+    return harness.run(folder / "older", **package.variables)
+
+
+def test_a_program_and_its_source_survive_the_growth_of_the_spec(package, tmp_path):
+    assert run_older(package, tmp_path, (RUNNER / "older.ds").read_text()) == OLDER_OUTPUT
+    assert harness.run(package.built / "older", **package.variables) == OLDER_OUTPUT
+
+
+def test_a_library_that_does_not_match_is_refused(package, tmp_path):
+    retyped = (RUNNER / "older.ds").read_text().replace("total: int64", "total: int32")
+    assert re.match(r"(?s)Unavailable: .*Snapshot", run_older(package, tmp_path, retyped))
