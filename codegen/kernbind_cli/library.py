@@ -11,6 +11,7 @@ from kernbind_codegen.spec import SpecError
 
 from .failure import fail
 from .generate import _load, _module_name
+from .libraries import BuildError, Product, find
 
 
 def library(
@@ -27,22 +28,19 @@ def library(
     libs: Annotated[bool, typer.Option("--libs", help="Print the linker's flags for it.")] = False,
 ) -> None:
     """Build the C library if need be, and print its path. `CC` and `CFLAGS` are honoured."""
-    from .linking import BuildError, header_folder, shared_library
-
     if runtime and not specs:
         raise typer.BadParameter("--runtime needs one", param_hint="SPEC")
     module = _module_name(runtime) if specs else checkout.RUNTIME
-    flags = []
+    paths, flags = specs or [_own_spec()], []
     try:
-        spec = _load(specs or [_own_spec()])
         if cflags:
-            flags.append(f"-I{header_folder(spec)}")
+            flags.append(f"-I{find(Product.HEADER, paths, module, _load).parent}")
         if libs:
-            path = shared_library(spec, module)
+            path = find(Product.LIBRARY, paths, module, _load)
             # Unlike `-Wl,`, `-Xlinker` does not split a path at its commas.
             rpath = ["-Xlinker", f"-rpath={path.parent}"]
             flags += [f"-L{path.parent}", f"-l{path.stem.removeprefix('lib')}", *rpath]
-        typer.echo(shlex.join(flags) or shared_library(spec, module))
+        typer.echo(shlex.join(flags) or find(Product.LIBRARY, paths, module, _load))
     except (SpecError, BuildError) as error:
         fail(error)
     except OSError as error:

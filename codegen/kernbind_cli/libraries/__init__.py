@@ -1,0 +1,6 @@
+"""A spec's C library and header, in the cache, where many processes may build them at once."""
+
+from .memo import Product, find
+from .toolchain import BuildError
+
+__all__ = ["BuildError", "Product", "find"]
