@@ -133,6 +133,7 @@ class Copy(Structure):
         ("target", c_uint64),
         ("size", c_uint32),
         ("group", c_uint32),
+        ("mbarriers", c_uint64),  # A bit for each that waits for it, and for the copies before it.
     )
 
 
@@ -175,6 +176,7 @@ class Worker(Structure):
         ("locals", c_uint64),
         ("scratch", c_uint64),  # A `Scratch` for each warp, if the kernel needs them.
         ("idle_tests", c_uint64),  # Of mbarriers, since the block last did anything else.
+        ("attached", c_uint64),  # The union of each `Copy.mbarriers`.
         ("sanitizer", c_uint64),  # Its `Block`, in a sanitized launch.
         ("stack_floor", c_uint64),
         ("block", c_uint64),

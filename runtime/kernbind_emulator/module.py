@@ -69,8 +69,9 @@ class Module:
                 self._variables[variable.name] = owned[-1], variable.size
 
     def _initialise(self, variable: Global, address: int) -> None:
-        data, width = self._memory.view(address, variable.size).data, variable.width
-        data[:] = bytes.fromhex(variable.initial).ljust(variable.size, b"\0")
+        view, initial = self._memory.view(address, variable.size), bytes.fromhex(variable.initial)
+        data, width = view.data, variable.width
+        data[: len(initial)], view[len(initial) :] = initial, 0
         for index, slot, offset, mask in variable.pointers:
             target = offset + (self._addresses[slot] if slot >= 0 else 0)
             bits = ((target & mask) // (mask & -mask) if mask else target) % (1 << 8 * width)
@@ -85,10 +86,12 @@ class Module:
         parameter_names: Sequence[str] = (),
         moves_bytes: bool = False,
         lockstep: bool | None = None,
+        built_in: bool = False,
     ) -> Kernel:
         """Look up a kernel. `name` and `parameter_names` are for messages.
 
-        A kernel that `moves_bytes` may, like a memcpy, read what nothing wrote.
+        A kernel that `moves_bytes` may, like a memcpy, read what nothing wrote. Of one that is
+        `built_in`, the sanitizer gives only the name, since the user has not seen its source.
 
         With `lockstep` false, only the reference model runs it; if true, the fast one starts every
         block; by default it does once that repays its compiling.
@@ -107,7 +110,7 @@ class Module:
             else:
                 tiers = Tiers(*common)
             tiers = self._tiers.setdefault((symbol, lockstep), tiers)
-        return Kernel(self, tiers, name or symbol, tuple(parameter_names), moves_bytes)
+        return Kernel(self, tiers, name or symbol, tuple(parameter_names), moves_bytes, built_in)
 
     def variable(self, symbol: str) -> tuple[int, int]:
         """Return the address and size of a .global or .const variable."""
@@ -143,6 +146,7 @@ class Kernel:
         name: str,
         parameter_names: tuple[str, ...],
         moves_bytes: bool,
+        built_in: bool,
     ) -> None:
         self._module = module
         self._tiers = tiers
@@ -150,6 +154,7 @@ class Kernel:
         self._name = name
         self._parameter_names = parameter_names
         self._moves_bytes = moves_bytes
+        self._built_in = built_in
         self.parameter_sizes: tuple[int, ...] = tuple(size for _, size in outline.parameters)
         self.static_shared_bytes: int = outline.static_shared_bytes
         self.local_bytes: int = outline.local_bytes
@@ -203,6 +208,6 @@ class Kernel:
         if module._memory.sanitizer:
             from .sanitize.launch import launch
 
-            launch(job, scheduler, stop, order, self._moves_bytes)
+            launch(job, scheduler, stop, order, self._moves_bytes, self._built_in)
         elif prod(grid):
             Launch(job, scheduler).run(stop)

@@ -34,7 +34,7 @@ class Tiers:
         self._shelf = shelf
         self._symbol = symbol
         self.outline = outline
-        self._plan = plan
+        self.plan = plan
         self.lockstep = lockstep
         self._code: dict[Gangs | None, Native] = {}
         self._sought: set[Gangs] = set()
@@ -71,10 +71,10 @@ class Tiers:
     def _compile(self, gangs: Gangs | None) -> bytes:
         from .translate.kernel import compile_kernel
 
-        return compile_kernel(self._plan(), gangs, self._model(gangs))
+        return compile_kernel(self.plan(), gangs, self._model(gangs))
 
     def layout(self, gangs: Gangs | None) -> Layout:
         """Translate again, which numbers the sites as before: only a fault needs them."""
         from .translate.kernel import translate_kernel
 
-        return translate_kernel(self._plan(), gangs, self._model(gangs))[1]
+        return translate_kernel(self.plan(), gangs, self._model(gangs))[1]

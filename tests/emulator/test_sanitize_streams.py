@@ -63,7 +63,7 @@ def test_unordered_streams_are_named_with_their_kernels(device):
         device.launch("copy", device.on(2), device.buffer(), x)
     assert raised.value.kind is FaultKind.UNORDERED_STREAMS
     assert str(raised.value).splitlines()[1:3] == [
-        "  written by fill on stream 1, in thread (0, 0, 0) at test.cu:1",
+        "  written by fill on stream 1, in thread (0, 0, 0) of block (0, 0, 0) at test.cu:1",
         "  read by copy on stream 2, in thread (0, 0, 0) of block (0, 0, 0) at test.cu:2",
     ]
 

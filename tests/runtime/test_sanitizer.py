@@ -102,6 +102,20 @@ def test_fills_and_copies_are_checked_too(sanitizer, saxpy):
             use(Pair(sanitizer, saxpy).y).wait()
 
 
+def test_a_race_with_a_built_in_names_it_and_the_block_of_the_earlier_kernel(sanitizer, saxpy):
+    x, y = sanitizer.zeros(1024, np.float32), sanitizer.zeros(1024, np.float32)
+    stream = sanitizer.stream()
+    saxpy.dispatch([1.0, x, y, 1024], 4, stream=stream)
+    with pytest.raises(kb.KernelFaultError) as caught:
+        y[520:].fill(3).wait()
+    assert caught.value.message.splitlines()[:3] == [
+        "a fill: race between two streams at byte offset 2080 of Buffer[float32] of shape (1024,)",
+        f"  written by saxpy on stream {stream.address:#x}, "
+        "in thread (8, 0, 0) of block (2, 0, 0) at mine.cu:4",
+        "  written by a fill on the default stream",
+    ]
+
+
 def test_streams_may_share_what_they_only_read_and_write_apart(sanitizer, saxpy):
     x, y = sanitizer.from_array([1] * 4, np.float32), sanitizer.zeros(8, np.float32)
     for half in (y[:4], y[4:]):

@@ -1,15 +1,16 @@
 """Asynchronous copies, and the barriers in shared memory that can wait for them.
 
-A copy spoils its destination at once, and fills it only when the thread waits for it, so that
-a missing wait shows.
+A copy spoils its destination at once, and fills it only when the thread waits for it, or some
+thread for an mbarrier that it is attached to, so that a missing wait shows.
 """
 
 from ctypes import sizeof
 
-from ..abi import POISON, QUEUED_COPIES, Copy, CopyQueue, Scratch, Worker
+from ..abi import POISON, QUEUED_COPIES, WARP_SIZE, Copy, CopyQueue, Extent, Scratch, Worker
 from ..errors import Unsupported
 from ..ir import Cell, Value
 from ..ptx.syntax import PRED, U32, U64, Instruction, Negated, Register
+from ..translate.bounds import window
 from ..translate.sites import Access, Event
 from ..translate.thread import Thread
 from .memory import locate_shared
@@ -23,8 +24,12 @@ _MAX_IDLE_TESTS = 1 << 26  # Seconds' worth, so that a wait with a time limit re
 _MAX_COUNT = (1 << 20) - 1
 
 
-def copy_queue(thread: Thread) -> Value:
-    queue = scratch(thread) + Scratch.queues.offset + thread.lane * sizeof(CopyQueue)
+def copy_queue(thread: Thread, index: Value | None = None) -> Value:
+    """The thread's own, or that of another in its block."""
+    index = index or thread.index
+    queue = (
+        scratch(thread, index) + Scratch.queues.offset + (index & WARP_SIZE - 1) * sizeof(CopyQueue)
+    )
     owner, block = queue.field(CopyQueue.block), thread.worker.field(Worker.block).get()
     with thread.code.when(owner.get().ne(block)):  # Drop what an earlier block left.
         queue.field(CopyQueue.finished).set(queue.field(CopyQueue.issued).get())
@@ -51,9 +56,39 @@ def _finish_copies(queue: Value, age: Value, spared: Value) -> Value:
     return age
 
 
-def _finish(queue: Value, age: int = 0, spared: int = 0) -> None:
-    limits = (queue.code.constant("i32", each) for each in (age, spared))
-    queue.code.outlined("finish_copies", "i32", _finish_copies, queue, *limits)
+def _finish(thread: Thread, queue: Value, age: int = 0, spared: Value | int = 0) -> None:
+    first = queue.field(CopyQueue.finished).get()
+    queue.code.outlined(
+        "finish_copies", "i32", _finish_copies, queue, *map(first.like, (age, spared))
+    )
+    thread.copies_landed(queue, first, queue.field(CopyQueue.finished).get() - first)
+
+
+def _bit_of(mbarrier: Cell, worker: Value) -> Value:
+    """Those that share a bit only make each other's copies finish sooner."""
+    offset = (
+        mbarrier.pointer.cast("ptrtoint", "i64") - window(worker, "shared").field(Extent.host).get()
+    )
+    return offset.like(1) << (offset >> 3 & 63)
+
+
+def _finish_attached(thread: Thread, bit: Value) -> None:
+    code, worker = thread.code, thread.worker
+    worker.field(Worker.attached).update("and", ~bit)
+    index = code.variable("i32", worker.field(Worker.threads).get())
+    with code.loop() as done:
+        code.jump_if(index.get().eq(0), done)
+        index.update("sub", 1)
+        queue = copy_queue(thread, index.get())
+        issued, spared = queue.field(CopyQueue.issued).get(), code.variable("i32", 0)
+        with code.loop() as found:
+            number = issued - spared.get()
+            code.jump_if(number.eq(queue.field(CopyQueue.finished).get()), found)
+            code.jump_if(
+                (_copy_at(queue, number - 1).field(Copy.mbarriers).get() & bit).ne(0), found
+            )
+            spared.update("add", 1)
+        _finish(thread, queue, spared=spared.get())
 
 
 def _source_size(thread: Thread, op: Instruction, size: int) -> Value:
@@ -74,7 +109,7 @@ def _copy(thread: Thread, op: Instruction) -> None:
     if not isinstance(size, int) or size not in ((16,) if op.has("cg") else (4, 8, 16)):
         raise Unsupported("it copies 16 bytes, or with .ca also 4 or 8")
     queue = copy_queue(thread)
-    _finish(queue, spared=QUEUED_COPIES - 1)
+    _finish(thread, queue, spared=QUEUED_COPIES - 1)
     copy = _copy_at(queue, queue.field(CopyQueue.issued).get())
     data = copy.field(Copy.data, f"i{8 * size}")
     data.set(0)
@@ -89,6 +124,7 @@ def _copy(thread: Thread, op: Instruction) -> None:
     pointer.cell(data.type).set(int.from_bytes(bytes([POISON] * size)))
     copy.field(Copy.target, "ptr").set(pointer)
     copy.field(Copy.size).set(size)
+    copy.field(Copy.mbarriers).set(0)
     copy.field(Copy.group).set(queue.field(CopyQueue.group).get())
     queue.field(CopyQueue.issued).update("add", 1)
 
@@ -102,20 +138,25 @@ def _commit(thread: Thread, op: Instruction) -> None:
 def _wait_for_groups(thread: Thread, op: Instruction) -> None:
     (recent,) = op.operands
     assert isinstance(recent, int)
-    _finish(copy_queue(thread), age=recent + 1)
+    _finish(thread, copy_queue(thread), age=recent + 1)
 
 
 @instruction("cp.async.wait_all")
 def _wait_for_all(thread: Thread, op: Instruction) -> None:
     _commit(thread, op)
-    _finish(copy_queue(thread))
+    _finish(thread, copy_queue(thread))
 
 
 @instruction("cp.async.mbarrier.arrive")
 def _arrive_when_copied(thread: Thread, op: Instruction) -> None:
-    _finish(copy_queue(thread))
+    state, queue = _state(thread, op, 0), copy_queue(thread)
+    bit, latest = _bit_of(state, thread.worker), queue.field(CopyQueue.issued).get() - 1
+    _copy_at(queue, latest).field(Copy.mbarriers).update("or", bit)
+    thread.worker.field(Worker.attached).update("or", bit)
+    if not thread.plan.tests_mbarriers:  # It waits in some way that cannot be seen.
+        _finish(thread, queue)
     # Without .noinc, the arrival only takes back what the instruction adds.
-    _arrive(thread, op, _state(thread, op, 0), thread.code.constant("i64", op.has("noinc")))
+    _arrive(thread, op, state, thread.code.constant("i64", op.has("noinc")))
 
 
 def _state(thread: Thread, op: Instruction, operand: int, verb: str = "atomic update") -> Cell:
@@ -159,7 +200,8 @@ def _arrival(thread: Thread, op: Instruction) -> None:
 
 @instruction("mbarrier.test_wait")
 def _test_phase(thread: Thread, op: Instruction) -> None:
-    state = _state(thread, op, 1).get(volatile=True)
+    mbarrier = _state(thread, op, 1)
+    state = mbarrier.get(volatile=True)
     thread.fault_if(_pending(state).compare("ugt", _MAX_COUNT), Event.BAD_MBARRIER, state)
     idle = thread.worker.field(Worker.idle_tests)
     idle.update("add", 1)
@@ -167,7 +209,12 @@ def _test_phase(thread: Thread, op: Instruction) -> None:
     thread.fault_if(stuck, Event.STUCK_MBARRIER, _pending(state))
     phase = op.operands[2]
     awaited = thread.read(phase, U32) if op.has("parity") else thread.read(phase, U64) >> 63
-    thread.write(op.operands[0], (state >> 63).resize(1) ^ awaited.resize(1))
+    complete = (state >> 63).resize(1) ^ awaited.resize(1)
+    if thread.plan.uses_scratch:
+        bit = _bit_of(mbarrier, thread.worker)
+        with thread.code.when(complete & (thread.worker.field(Worker.attached).get() & bit).ne(0)):
+            _finish_attached(thread, bit)
+    thread.write(op.operands[0], complete)
 
 
 @instruction("mbarrier.pending_count")

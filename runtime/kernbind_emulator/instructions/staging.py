@@ -11,9 +11,9 @@ from ..translate.sites import Event
 from ..translate.thread import Thread
 
 
-def scratch(thread: Thread) -> Value:
-    """Point to the warp's `Scratch`."""
-    warp = (thread.index >> 5).resize(64)
+def scratch(thread: Thread, index: Value | None = None) -> Value:
+    """Point to the `Scratch` of its warp, or of another thread's."""
+    warp = ((index or thread.index) >> 5).resize(64)
     return thread.worker.field(Worker.scratch, "ptr").get() + warp * sizeof(Scratch)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..abi import QUEUED_COPIES, CopyQueue, Window
+from ..abi import Window
 from ..instructions.asynchronous import copy_queue
 from ..instructions.memory import elements
 from ..ir import Value
@@ -15,7 +15,7 @@ from .native import counting, get, lane_state, note_beyond, slot_in
 from .quick import Check
 from .records import FAULT, UNWRITTEN, UPDATE, Block, Kind, Lane, Leniency
 from .taint import TaintedThread
-from .text import ATOMICS, LOADS, address_of, family, is_strong, registers_in
+from .text import ATOMICS, LOADS, address_of, is_strong, registers_in
 
 
 class Place:
@@ -51,8 +51,8 @@ class CheckedThread(TaintedThread):
         self._afterwards.clear()
 
     def lower(self, op: Instruction) -> None:
-        if family(op) == "cp":
-            self._follow_copies(op)
+        if op.opcode == "cp.async":
+            self._copied.set(0)
         super().lower(op)
         self.finish_accesses()
 
@@ -227,15 +227,9 @@ class CheckedThread(TaintedThread):
             issue = place.address, place.size, stamp, self._copied.get()
             self.stop_on(self.run("issue_copy", copy_queue(self), *issue))
 
-    def _follow_copies(self, op: Instruction) -> None:
-        queue = copy_queue(self)
-        finished = get(queue, CopyQueue.finished)
-
-        def land(count: Value) -> None:
-            self.stop_on(self.run("land_copies", queue, finished, count, self.stamp(Kind.WRITE)))
-
-        if op.opcode == "cp.async":  # It takes the oldest one's place in a full queue.
-            self._copied.set(0)
-            land((get(queue, CopyQueue.issued) - finished).eq(QUEUED_COPIES))
-        else:
-            self._afterwards.append(lambda: land(get(queue, CopyQueue.finished) - finished))
+    def copies_landed(self, queue: Value, first: Value, count: Value) -> None:
+        with self.code.when(count.ne(0)):
+            if self.op.opcode == "mbarrier.test_wait":
+                self.run("reveal_copies", queue, first, count)
+            else:
+                self.stop_on(self.run("land_copies", queue, first, count, self.stamp(Kind.WRITE)))

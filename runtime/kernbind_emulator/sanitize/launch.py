@@ -32,11 +32,17 @@ _Judge = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64, ctypes.c_uint64)
 
 
 def launch(
-    job: Job, scheduler: Scheduler, stop: StopFlag, order: Order | None, moves_bytes: bool
+    job: Job,
+    scheduler: Scheduler,
+    stop: StopFlag,
+    order: Order | None,
+    moves_bytes: bool,
+    built_in: bool,
 ) -> None:
     sanitizer, tiers = job.memory.sanitizer, job.tiers
     assert sanitizer and isinstance(tiers, SanitizedTiers)
-    label = Label(job.name, order.stream_name if order else "", tiers.lines, job.block)
+    lines = None if built_in else tiers.lines
+    label = Label(job.name, order.stream_name if order else "", lines, job.block)
     with sanitizer.task(order, label) as task, job.memory.in_use():
         task.record.moves_bytes = moves_bytes
         _Launch(job, tiers, scheduler, task).run(stop)
@@ -56,6 +62,7 @@ class _Launch:
         self._state: WorkerState | None = None
 
     def run(self, stop: StopFlag) -> None:
+        task = self._task
         stop._watch(self._control)
         try:
             self._work()
@@ -66,10 +73,11 @@ class _Launch:
             for helper in self._helpers:
                 helper.join()
             stop._forget(self._control)
-        if self._task.record.report.finding:
+            task.sanitizer.timeline.keep_turns(task.span, task.record, self._job.grid)
+        if task.record.report.finding:
             from .report import Report
 
-            raise Report(self._task, self._state).error()
+            raise Report(task, self._state).error()
         if self._failure:
             raise self._failure
 

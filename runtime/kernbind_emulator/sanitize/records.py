@@ -227,6 +227,7 @@ ROUTINES = (
     "use",
     "issue_copy",
     "land_copies",
+    "reveal_copies",
     "fence",
     "publish",
     "acquire",

@@ -1,15 +1,12 @@
 """Turns a finding into a message for the kernel's author."""
 
 import re
-from bisect import bisect_right
-
-import numpy as np
 
 from ..abi import ORIGIN, WARP_SIZE, Window, slot_of
 from ..errors import Fault, FaultKind
 from ..execute.report import count_bytes, parameters_into
 from ..execute.worker import WorkerState, thread_indices
-from .records import KIND_MASK, PLACE_SHIFT, PLACES, THREAD_SHIFT, THREADS, Finding, Kind, Turn
+from .records import KIND_MASK, PLACE_SHIFT, PLACES, THREAD_SHIFT, THREADS, Finding, Kind
 from .sanitizer import Task
 
 _VERBS = {
@@ -64,7 +61,7 @@ class Report:
         self._task = task
         self._state = state
         self._note = task.record.report
-        self._turns = (Turn * task.record.turn_count).from_address(task.record.turns)
+        self._timeline = task.sanitizer.timeline
 
     def error(self) -> Exception:
         note = self._note
@@ -72,8 +69,8 @@ class Report:
             return MemoryError("the host has no more memory for the sanitizer's records")
         describe = {Finding.RACE: self._race, Finding.UNWRITTEN: self._unwritten}
         kind, lines = describe.get(note.finding, self._misuse)()
-        if note.use and note.finding != Finding.RACE:
-            lines.append(f"the value is used by {self._who(note.use)} at {self._line(note.use)}")
+        if note.use and note.finding != Finding.RACE and self._task.label.line:
+            lines.append(f"the value is used by {self._side(note.use)}")
         return Fault(kind, f"{self._task.label.what}: " + "\n  ".join(lines))
 
     def _race(self) -> tuple[FaultKind, list[str]]:
@@ -89,7 +86,7 @@ class Report:
 
     def _remedy(self) -> str:
         earlier, later = self._note.other, self._note.stamp
-        if self._block(earlier) != self._block(later):
+        if self._timeline.block_at(earlier) != self._timeline.block_at(later):
             return (
                 "Nothing orders two blocks. Use atomics, a second launch, "
                 "or `__threadfence()` and then a flag."
@@ -105,10 +102,10 @@ class Report:
         note = self._note
         lines = [
             f"uninitialised read of {count_bytes(note.size)} {self._place()}, which nothing wrote",
-            f"read by {self._who(note.stamp)} at {self._line(note.stamp)}",
+            self._access(note.stamp),
         ]
         if note.other:
-            copy = f"{self._who(note.other)} at {self._line(note.other)}"
+            copy = self._side(note.other)
             lines.append(f"nothing has waited for the asynchronous copy issued by {copy}")
         return FaultKind.UNWRITTEN_READ, lines
 
@@ -139,29 +136,29 @@ class Report:
         return kind, lines
 
     def _is_own(self, stamp: int) -> bool:
-        return bool(self._task.sanitizer.timeline.at(stamp)[0] == self._task.span.work)
-
-    def _block(self, stamp: int) -> tuple[int, ...]:
-        assert self._state
-        turn = self._turns[bisect_right(self._turns, stamp, key=lambda turn: turn.time) - 1]
-        return tuple(map(int, np.unravel_index(turn.block, self._state.job.grid[::-1])))[::-1]
+        return bool(self._timeline.at(stamp)[0] == self._task.span.work)
 
     def _who(self, stamp: int) -> str:
-        _, label = self._task.sanitizer.timeline.at(stamp)
+        _, label = self._timeline.at(stamp)
         thread = f"thread {tuple(thread_indices(label.block)[_thread(stamp)].tolist())}"
-        return f"{thread} of block {self._block(stamp)}" if self._is_own(stamp) else thread
+        block = self._timeline.block_at(stamp)
+        return f"{thread} of block {block}" if block else thread
 
     def _line(self, stamp: int) -> str:
-        _, label = self._task.sanitizer.timeline.at(stamp)
+        _, label = self._timeline.at(stamp)
         assert label.line
         return label.line((stamp >> PLACE_SHIFT) % PLACES)
 
+    def _side(self, stamp: int) -> str:
+        _, label = self._timeline.at(stamp)
+        return f"{self._who(stamp)} at {self._line(stamp)}" if label.line else label.what
+
     def _access(self, stamp: int) -> str:
-        return f"{_verb(stamp)} by {self._who(stamp)} at {self._line(stamp)}"
+        return f"{_verb(stamp)} by {self._side(stamp)}"
 
     def _on_stream(self, stamp: int) -> str:
-        _, label = self._task.sanitizer.timeline.at(stamp)
-        detail = f", in {self._who(stamp)} at {self._line(stamp)}" if label.line else ""
+        _, label = self._timeline.at(stamp)
+        detail = f", in {self._side(stamp)}" if label.line else ""
         return f"{_verb(stamp)} by {label.what} on {label.stream_name}{detail}"
 
     def _place(self) -> str:
@@ -171,7 +168,8 @@ class Report:
             return f"at byte offset {offset} of {name}"
         allocation = self._task.sanitizer.memory.nearest(address)
         assert allocation
-        parameters = " and ".join(parameters_into(state.job, allocation)) if state else ""
+        named = self._task.label.line is not None
+        parameters = " and ".join(parameters_into(state.job, allocation)) if state and named else ""
         name = f"{parameters}, " * bool(parameters) + (allocation.label or "an allocation")
         return f"at byte offset {address - allocation.start} of {name}"
 
@@ -185,7 +183,7 @@ def _verb(stamp: int) -> str:
 
 
 def _shared_array(state: WorkerState, offset: int) -> tuple[int, str]:
-    starts = state.layout.plan.shared_offsets
+    starts = state.job.tiers.plan().shared_offsets
     if before := [each for each in starts if starts[each] <= offset]:
         variable = max(before, key=starts.__getitem__)
         return offset - starts[variable], f"shared `{_source_name(variable.name)}`"

@@ -5,7 +5,7 @@ from ctypes import sizeof
 from .. import jit
 from ..abi import Service, Status, Warp, Worker
 from ..ir import Assembly, Code, Value
-from . import findings, meeting, ordering, shadow
+from . import copies, findings, meeting, ordering, shadow
 from .native import Routine, below, counting, element, follow, get, is_null, routine, tick
 from .records import IDLE_POLLS, Block, Finding, Lane, Turn, Work
 
@@ -102,6 +102,9 @@ _EXPORTS: dict[Routine, tuple[int, int]] = {
     begin_turn: (1, 1),
     end_worker: (1, 0),
     end_work: (1, 0),
+    copies.issue_copy: (2, 4),
+    copies.land_copies: (2, 3),
+    copies.reveal_copies: (2, 2),
     findings.absent_lane: (1, 3),
     findings.check_local: (2, 3),
     findings.copy_local: (3, 1),
@@ -116,8 +119,6 @@ _EXPORTS: dict[Routine, tuple[int, int]] = {
     shadow.check_range: (1, 3),
     shadow.copy_unwritten: (1, 4),
     shadow.free_cells: (1, 0),
-    shadow.issue_copy: (2, 4),
-    shadow.land_copies: (2, 3),
 }
 
 

@@ -2,9 +2,7 @@
 
 from ctypes import sizeof
 
-from ..abi import QUEUED_COPIES, Copy, CopyQueue, Extent, Window
 from ..ir import Value
-from ..translate.bounds import window
 from .findings import harden, has_taints, originate, report, set_taints, taint_at, use
 from .native import (
     Cells,
@@ -31,13 +29,11 @@ from .records import (
     NOT_PADDING,
     PAGE_BYTES,
     PAGE_SHIFT,
-    SHARED_WORDS,
     SOME_UNWRITTEN,
     SOME_WRITTEN,
     UNWRITTEN,
     UPDATE,
     Block,
-    Copied,
     Finding,
     Kind,
     Leniency,
@@ -58,16 +54,16 @@ def _region(block: Value, address: Value) -> Value:
     return is_shared(address).select(block + Block.shared.offset, global_region(block, address))
 
 
-def _cell_bytes(page: Value) -> Value:
+def cell_bytes(page: Value) -> Value:
     size = get(page, Page.cell_bytes).resize(64)
     return size.eq(0).select(PAGE_BYTES, size)
 
 
-def _cell_in(page: Value, address: Value) -> Cells:
+def cell_at(page: Value, address: Value) -> Cells:
     whole = get(page, Page.cell_bytes).eq(0)
     start = whole.select(page + Page.whole.offset, follow(page, Page.cells))
     cells = Cells(start, whole.select(8, get(page, Page.row_bytes).resize(64)))
-    return cells.skip((address & PAGE_BYTES - 1) >> _cell_bytes(page).trailing_zeros())
+    return cells.skip((address & PAGE_BYTES - 1) >> cell_bytes(page).trailing_zeros())
 
 
 def _with_kind(stamp: Value, kind: Kind) -> Value:
@@ -82,7 +78,7 @@ def _is_written(block: Value, write: Value, address: Value) -> Value:
 
 @routine
 def _is_written_at(block: Value, address: Value) -> Value:
-    cell = _cell_in(page_in(_region(block, address), address), address)
+    cell = cell_at(page_in(_region(block, address), address), address)
     return _is_written(block, cell.write.get(), address)
 
 
@@ -101,7 +97,7 @@ def _split(block: Value, address: Value, size: Value) -> Value:
     cells = code.call("ptr", "malloc", row_bytes * (sizeof(Shadow) // 8))
     with code.when(is_null(cells)):
         code.finish(report(block, Finding.NO_MEMORY, 0, 0, 0, 0))
-    old, coarser = _cell_in(page, size.like(0)), _cell_bytes(page).trailing_zeros() - shift
+    old, coarser = cell_at(page, size.like(0)), cell_bytes(page).trailing_zeros() - shift
     with counting(size.like(0), count) as index:
         new = Cells(cells, row_bytes).skip(index)
         for target, source in zip(new.fields(), old.skip(index >> coarser).fields(), strict=True):
@@ -165,10 +161,10 @@ def check_range(block: Value, start: Value, size: Value, stamp: Value) -> Value:
         whole = address.eq(base) & stop.eq(page_end)
         edges = address | stop.eq(page_end).select(0, stop) | MAX_CELL_BYTES
         needed = whole.select(PAGE_BYTES, edges & -edges)
-        with code.when(below(needed, _cell_bytes(page))):
+        with code.when(below(needed, cell_bytes(page))):
             return_if(_split(block, address, needed).ne(0), FAULT)
-        with counting(address, stop, _cell_bytes(page)) as at:
-            cell = _cell_in(page, at)
+        with counting(address, stop, cell_bytes(page)) as at:
+            cell = cell_at(page, at)
             written = _is_written(block, cell.write.get(), at)
             seen.update("or", written.select(size.like(SOME_WRITTEN), SOME_UNWRITTEN))
             rival = _visit(block, *cell, at, stamp)
@@ -191,7 +187,7 @@ def check(block: Value, address: Value, size: Value, stamp: Value, detail: Value
     writes = ~below(kind_of(stamp), Kind.ATOMIC) & detail.ne(UPDATE)
     tainted = writes & detail.ne(0)
     stamp = tainted.select(_undefined(stamp), stamp)
-    write = _cell_in(page_in(_region(block, address), address), address).write.get()
+    write = cell_at(page_in(_region(block, address), address), address).write.get()
     seen = check_range(block, address, size, stamp)
     return_if(seen.eq(FAULT), FAULT)
     with code.when(writes):
@@ -219,48 +215,6 @@ def _undefined(stamp: Value) -> Value:
 
 
 @routine
-def _check_copy(
-    block: Value, copy: Value, address: Value, size: Value, stamp: Value, taint: Value
-) -> Value:
-    """A copy takes the place of one that brought the same value, and so does not race with it."""
-    last = element(block + Block.copied.offset, Copied, address >> 2 & SHARED_WORDS - 1)
-    data, earlier = copy.field(Copy.data).get(), get(last, Copied.stamp)
-    differences = (data ^ get(last, Copied.data)) << (size.like(16) - size).resize(128) * 8
-    with block.code.when(differences.eq(0) & ~below(earlier, get(block, Block.start))):
-        page = page_in(_region(block, address), address)
-        with counting(address, address + size, _cell_bytes(page)) as at:
-            write = _cell_in(page, at).write
-            write.set((write.get() | UNWRITTEN).eq(earlier).select(stamp, write.get()))
-    last.field(Copied.data).set(data)
-    last.field(Copied.stamp).set(stamp | UNWRITTEN)
-    return check(block, address, size, stamp, taint)
-
-
-def _copy_at(queue: Value, number: Value) -> Value:
-    return element(queue + CopyQueue.copies.offset, Copy, number & QUEUED_COPIES - 1)
-
-
-@routine
-def issue_copy(block: Value, queue: Value, *access: Value) -> Value:
-    return _check_copy(block, _copy_at(queue, get(queue, CopyQueue.issued)), *access)
-
-
-@routine
-def land_copies(block: Value, queue: Value, first: Value, count: Value, stamp: Value) -> Value:
-    """Asynchronous copies, which spoiled their destinations when issued, now write them."""
-    code = block.code
-    host = get(window(follow(block, Block.worker), "shared"), Extent.host)
-    with counting(first, first + count) as number:
-        copy = _copy_at(queue, number)
-        offset, taint = get(copy, Copy.target) - host, code.variable("i32", 0)
-        with code.when(has_taints(block)):
-            taint.set(taint_at(block, offset).get())
-        access = offset + Window.SHARED.start, get(copy, Copy.size), stamp, taint.get()
-        return_if(_check_copy(block, copy, *access).ne(0), FAULT)
-    return count.like(0)
-
-
-@routine
 def copy_unwritten(block: Value, target: Value, source: Value, size: Value, stamp: Value) -> None:
     """After a copy, mark the bytes whose source nothing had written."""
     code, end = block.code, source + size
@@ -268,7 +222,7 @@ def copy_unwritten(block: Value, target: Value, source: Value, size: Value, stam
     with code.loop() as done:
         address = position.get()
         code.jump_if(~below(address, end), done)
-        step = _cell_bytes(page_in(global_region(block, address), address))
+        step = cell_bytes(page_in(global_region(block, address), address))
         position.set(((address | step - 1) + 1).apply("umin", end))
         with code.when(_is_written_at(block, address).eq(0)):
             check_range(block, target + (address - source), position.get() - address, stamp)

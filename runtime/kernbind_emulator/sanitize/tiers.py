@@ -39,12 +39,12 @@ class SanitizedTiers(Tiers):
         from .gang import SanitizedGang
         from .thread import SanitizedThread
 
-        return Model(partial(SanitizedThread, Survey(self._plan(), bool(gangs))), SanitizedGang)
+        return Model(partial(SanitizedThread, Survey(self.plan(), bool(gangs))), SanitizedGang)
 
     @cached_property
     def lines(self) -> Callable[[int], str]:
         """Names a place in the source. Reports keep this, which keeps no native code alive."""
-        return partial(_line, self._plan)
+        return partial(_line, self.plan)
 
 
 def _went_past(

@@ -2,14 +2,19 @@
 
 from array import array
 from bisect import bisect_right
+from collections import OrderedDict
 from collections.abc import Callable
-from ctypes import sizeof
+from ctypes import sizeof, string_at
 from typing import NamedTuple
 
+import numpy as np
+
 from ..order import Order
-from .records import Device, Span
+from .records import Device, Span, Turn, Work
 
 _SPAN_WORDS = sizeof(Span) // 8
+_KEPT_TURN_BYTES = 16 << 20  # Past this, reports leave out the blocks of the oldest launches.
+_LAUNCH_BYTES = 256  # About what it takes to keep one's turns at all.
 _ALL = (1 << 64) - 1
 
 
@@ -18,7 +23,7 @@ class Label(NamedTuple):
 
     what: str
     stream_name: str
-    line: Callable[[int], str] | None  # For a kernel: where a place is in its source.
+    line: Callable[[int], str] | None  # For a user's kernel: where a place is in its source.
     block: tuple[int, int, int]
 
 
@@ -35,6 +40,8 @@ class Timeline:
         self._streams: dict[int, _Stream] = {}
         self._labels: dict[Label, int] = {}
         self._running = 0
+        self._turns: OrderedDict[int, tuple[tuple[int, int, int], bytes]] = OrderedDict()
+        self._turn_bytes = 0
 
     def begin(self, time: int, order: Order | None, label: Label) -> tuple[Span, int, "array[int]"]:
         """Return new work's span, `Block.safe` and `Work.after`."""
@@ -67,3 +74,20 @@ class Timeline:
         start = (bisect_right(self._spans[::_SPAN_WORDS], stamp) - 1) * _SPAN_WORDS
         span = Span.from_buffer_copy(self._spans[start : start + _SPAN_WORDS])
         return span.work, list(self._labels)[span.label]
+
+    def keep_turns(self, span: Span, work: Work, grid: tuple[int, int, int]) -> None:
+        """Remember which block of a launch ran when."""
+        turns = string_at(work.turns, work.turn_count * sizeof(Turn))
+        while self._turns and self._turn_bytes + len(turns) > _KEPT_TURN_BYTES:
+            _, (_, oldest) = self._turns.popitem(last=False)
+            self._turn_bytes -= len(oldest) + _LAUNCH_BYTES
+        self._turns[span.work] = grid, turns
+        self._turn_bytes += len(turns) + _LAUNCH_BYTES
+
+    def block_at(self, stamp: int) -> tuple[int, ...] | None:
+        if not (kept := self._turns.get(self.at(stamp)[0])):
+            return None
+        grid, data = kept
+        turns = (Turn * (len(data) // sizeof(Turn))).from_buffer_copy(data)
+        turn = turns[bisect_right(turns, stamp, key=lambda turn: turn.time) - 1]
+        return tuple(map(int, np.unravel_index(turn.block, grid[::-1])))[::-1]

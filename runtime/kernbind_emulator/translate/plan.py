@@ -155,13 +155,13 @@ class Plan:
         return any(each.opcode.startswith(_SCRATCH_USERS) for each in instructions)
 
     @cached_property
-    def _tests_mbarriers(self) -> bool:
+    def tests_mbarriers(self) -> bool:
         instructions = (each for function in self.callees for each in function.body or ())
         return any(each.opcode == "mbarrier.test_wait" for each in instructions)
 
     def may_end_a_wait(self, instruction: Instruction) -> bool:
         """Whether this shows that the block does more than test mbarriers over and over."""
-        if not self._tests_mbarriers or instruction.opcode == "mbarrier.test_wait":
+        if not self.tests_mbarriers or instruction.opcode == "mbarrier.test_wait":
             return False
         synchronises = instruction.opcode.startswith(("atom", "bar", "mbarrier", "cp."))
         return synchronises or (instruction.opcode == "ld" and _polls(instruction))

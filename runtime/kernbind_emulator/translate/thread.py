@@ -112,6 +112,9 @@ class Thread(ABC):
     def barrier_votes(self) -> tuple[Value, Value]:
         """Return how many threads voted true at the last barrier, and how many voted."""
 
+    def copies_landed(self, queue: Value, first: Value, count: Value) -> None:  # noqa: B027
+        """Some asynchronous copies have just filled their destinations."""
+
     @property
     def lane(self) -> Value:
         return self.index & 31

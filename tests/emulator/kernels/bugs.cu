@@ -310,6 +310,20 @@ CASE(copy_never_waited_for) {
     out[T] = s[T];  //!
 }
 // 1 32 UNWRITTEN_READ
+CASE(copy_read_before_its_mbarrier_is_waited_for) {
+    __shared__ int s[32];
+    __shared__ long long mbarrier;
+    unsigned to = __cvta_generic_to_shared(s + T), at = __cvta_generic_to_shared(&mbarrier);
+    if (T == 0) asm volatile("mbarrier.init.shared.b64 [%0], 32;" ::"r"(at) : "memory");
+    __syncthreads();
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(in + T) : "memory");  //!
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(at) : "memory");
+    out[T] = s[T];  //!
+    for (int done = 0; !done;)
+        asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p; }"
+                     : "=r"(done) : "r"(at) : "memory");
+}
+// 1 32 UNWRITTEN_READ
 CASE(printed) {
     int x = fresh[T];  //!
     printf("%d\n", x);  //!

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import itertools
+import re
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,9 @@ from kernbind_runtime.drivers.emulator import card
 from kernbind_runtime.drivers.emulator.function import EmulatedFunction, Job
 from kernbind_runtime.drivers.emulator.queue import Marker, Queue
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM, Enqueue, HostBytes, ImageRejected
+
+_BUILT_IN = re.compile(r"kernbind_(\w+)::")
+_MOVES = {"fill": "a fill", "copy": "a copy"}
 
 
 class _DiskCache:
@@ -167,9 +171,13 @@ class EmulatorDriver:
 
     def function(self, module: int, entry: Entry) -> EmulatedFunction:
         names = [parameter.name for parameter in entry.parameters]
-        moves_bytes = entry.name.startswith("kernbind_copy::")  # A memcpy may read anything.
+        built_in = _BUILT_IN.match(entry.name)
+        name = _MOVES.get(built_in[1], f"the built-in `{built_in[1]}`") if built_in else entry.name
+        moves_bytes = name == _MOVES["copy"]  # A memcpy may read anything.
         try:
-            kernel = self._modules[module].kernel(entry.symbol, entry.name, names, moves_bytes)
+            kernel = self._modules[module].kernel(
+                entry.symbol, name, names, moves_bytes, built_in=bool(built_in)
+            )
         except KeyError:
             raise _disagreement(entry.name) from None
         if kernel.parameter_sizes != tuple(each.type.size for each in entry.parameters):
