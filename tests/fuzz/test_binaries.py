@@ -12,7 +12,7 @@ import kernbind as kb
 from kernbind_emulator import PtxError, Unsupported
 from kernbind_emulator.outline import Gangs
 from kernbind_emulator.source import Source
-from kernbind_emulator.translate.kernel import translate_kernel
+from kernbind_emulator.translate.kernel import compile_kernel, translate_kernel
 from kernbind_runtime.compiler.build import build
 from tests.fuzz.fatbins import LZ4, ZSTD, fatbin
 from tests.fuzz.fuzzing import SECONDS, damaged_bytes, damaged_text, fuzz
@@ -44,6 +44,8 @@ def translate(text):
                 ir, _ = translate_kernel(source.plan(symbol), gangs)
                 with llvm.create_context() as context, llvm.parse_assembly(ir, context) as module:
                     module.verify()
+                if SECONDS and len(text) % 8 < 2:  # LLVM ends the process on what it cannot do.
+                    compile_kernel(source.plan(symbol), gangs)
 
 
 def test_damaged_ptx_translates_to_valid_code_or_is_refused(image):

@@ -29,6 +29,8 @@ def refusal(source):
         (".entry k(.param .b8 a[32765]) {}", "limit of 32,764 bytes"),
         (".entry k(.param .align 3 .b8 a[4]) {}", "no power of two"),
         (".entry k(.param .b8 a[0]) {}", "has no size"),
+        (".entry k() .reqntid 0 {}", "allows no threads"),
+        (".const .b8 a[65537];", "64 KiB of constants"),
         (".global .b64 a[68719476737];", "over 512 GiB"),
         (".entry k() { .local .b8 a[0x8000000001]; }", "over 512 GiB"),
         (".shared .align 0x40000000 .b8 a[1];", "power of two, up to"),
@@ -38,6 +40,18 @@ def refusal(source):
 )
 def test_ptx(body, words):
     assert words in refusal(kb.ProgramText(kb.ProgramFormat.PTX, HEADER + body))
+
+
+@pytest.mark.parametrize(("space", "kib"), [("local", 512), ("shared", 48)])
+def test_the_emulator_gives_a_kernel_no_more_memory_than_a_gpu_does(space, kib):
+    def launch(nbytes):
+        body = f".entry k() {{ .{space} .b8 a[{nbytes}]; st.{space}.u8 [a], 1; }}"
+        program = kb.emulator().compile(kb.ProgramText(kb.ProgramFormat.PTX, HEADER + body))
+        program.kernel("k").launch([], 1, 1)
+
+    launch(kib << 10)
+    with pytest.raises(kb.UnsupportedError, match=f"{kib} KiB"):
+        launch((kib << 10) + 1)
 
 
 def test_the_largest_parameter_is_taken():

@@ -59,6 +59,7 @@ _ESCAPE = re.compile(rb'\\(?:([0-3][0-7]{2})|(["\\]))')
 _SPACES = ("reg", "param", "local", "shared", "global", "const", "tex")
 _OPAQUE_TYPES = dict.fromkeys(("texref", "samplerref", "surfref"), U64)
 _LARGEST_ALIGNMENT = 1 << 21
+_CONSTANT_BYTES = 64 << 10
 _INITIALISED_BYTES = 256 << 20
 _ARENA_BYTES = 2048  # For each call of a function that uses `alloca`; a GPU's whole stack is 1024.
 
@@ -250,6 +251,8 @@ class _Parser:
             variable = Variable(name, space, kind, prod(shape) * kind.size, alignment)
             if not 0 <= variable.size <= ORIGIN:
                 raise ValueError(f"{name} is over {ORIGIN >> 30} GiB")
+            if space == "const" and variable.size > _CONSTANT_BYTES:
+                raise ValueError(f"{name} is over CUDA's {_CONSTANT_BYTES >> 10} KiB of constants")
             if count:
                 scope.register_ranges[name] = int(count), variable
                 continue

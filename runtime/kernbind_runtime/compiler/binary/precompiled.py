@@ -75,6 +75,8 @@ def _checked(entries: Sequence[Entry]) -> tuple[Entry, ...]:
             raise SourceFault(
                 f"a parameter of {entry.name} has no size, or an alignment that is no power of two"
             )
+        if 0 in (entry.max_threads, *(entry.required_size or ())):
+            raise SourceFault(f"{entry.name} allows no threads in a workgroup")
         end = 0
         for each in types:
             end += -end % each.alignment + each.size
