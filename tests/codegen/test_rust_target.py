@@ -68,6 +68,26 @@ export interface Binding {{
     {LONG}({LONG}: Node, {LONG}Too: Expr, {LONG}Three: [Node] = []): [Node];
 }}
 """
+SWEPT = """
+export const {name}: string = "{name}{name}";
+export const {name}List: [uint8] = {numbers};
+export enum {Name}E {{ {Name} }}
+export newtype {Name}H<T> = intrinsic;
+export struct {Name}A {{ kind: "a"; {name}: string; {name}B: [string]; }}
+export struct {Name}B {{ kind: "b"; {name}: [{Name}E] = [{Name}]; b: [int8] = {numbers}; }}
+export newtype {Name}U = {Name}A | {Name}B;
+@shorthand export struct {Name}S {{ {name}: int8; b: int8 = 1; }}
+export struct {Name} {{
+    {name}?: {Name}A;
+    {name}Map: Map<string, {Name}> = {{}};
+    {name}Text: Path | undefined = "{name}";
+    {name}Texts: [string] = ["{name}"];
+}}
+export interface {Name}I {{
+    {name}({name}: {Name}, u: {Name}U, {name}S?: {Name}S): [{Name}];
+    {name}Of<T>(h: &{Name}H<T>, {name}?: ElementType<T>): {Name}H<T>;
+}}
+"""
 
 
 def borrowed_names(folder):
@@ -109,6 +129,16 @@ def test_hard_constructs_names_and_docs_give_a_clean_crate(tmp_path):
         cwd=tmp_path / "crate",
     )
     assert re.findall(r"(?m)^src/(\w+)\.rs", listed) == ["element", "value"]
+
+
+def test_names_of_up_to_32_characters_are_laid_out_as_rustfmt_does(tmp_path):
+    harness.require("Rust", "rustfmt")
+    text = "".join(
+        SWEPT.format(name="n" * length, Name="N" + "n" * length, numbers=[*range(length)])
+        for length in range(1, 33)
+    )
+    output.write(rust.render(load(tmp_path, text), "core"), tmp_path)
+    harness.run("rustfmt", "--check", "--edition=2021", "src/lib.rs", cwd=tmp_path)
 
 
 def test_a_spec_with_next_to_nothing_gives_a_clean_crate(tmp_path):

@@ -15,6 +15,7 @@ from tests.conformance import harness
 from tests.support import ROOT
 
 RUNNER = harness.RUNNERS / "rust"
+MANUAL = ["manual_plain", "manual_typed"]
 OLDER_OUTPUT = "a 1\n[5, None, True,\nkind 1\n"
 
 
@@ -24,9 +25,22 @@ def cargo(command, *arguments, cwd):
     )
 
 
-def bind(source, folder, name, *options):
-    module = folder / "src" / "bound" / f"{name}.rs"
+def bind(source, module, *options):
     return commands.bind(source, module, "--target", "rust", *options)
+
+
+def add_the_manuals_programs(programs):
+    manual = (ROOT / "docs" / "rust.md").read_text()
+    kernels, *samples = (
+        text
+        for language in ("cuda", "rust")
+        for text in re.findall(f"(?s)```{language}\n(.*?)```", manual)
+    )
+    for name, sample in zip(MANUAL, samples, strict=True):
+        (programs / name).mkdir()
+        (programs / name / "main.rs").write_text(sample)
+    (programs / "blas.cu").write_text(kernels)
+    bind(programs / "blas.cu", programs / "manual_typed" / "blas.rs")
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +52,15 @@ def package(tmp_path_factory):
     shutil.copy(ROOT / "benchmarks/frontends/rust/dispatch.rs", folder / "src/bin")
     variables = {**harness.ledger("rust", folder / "ledger"), "KERNBIND_LIBRARY": harness.library()}
 
-    bind(KERNELS / "zoo.cu", folder, "zoo", *ZOO_OPTIONS)
+    bound = folder / "src" / "bound"
+    bind(KERNELS / "zoo.cu", bound / "zoo.rs", *ZOO_OPTIONS)
     hostile = folder / 'a "hostile" *\N{REVERSE SOLIDUS}.cu'
     hostile.write_text((RUNNER / "hostile.cu").read_text() + "/// \u202e \x1b \x0c\n")
-    bind(hostile, folder, "hostile", "-D", 'QUOTED="a"', "--arch", "sm_80")
-    outdated = bind(RUNNER / "outdated.cu", folder, "outdated")
+    bind(hostile, bound / "hostile.rs", "-D", 'QUOTED="a"', "--arch", "sm_80")
+    outdated = bind(RUNNER / "outdated.cu", bound / "outdated.rs")
     outdated.write_text(outdated.read_text().replace("(float* out) {}", "(double* out) {}"))
 
+    add_the_manuals_programs(folder / "src" / "bin")
     cargo("build", cwd=folder)
     return SimpleNamespace(folder=folder, built=folder / "target" / "debug", variables=variables)
 
@@ -62,6 +78,11 @@ def test_rust_conforms(observed, scenario):
 @pytest.mark.parametrize("program", ["every_member", "typed_kernels"])
 def test_program_passes_and_leaves_no_handles(package, program):
     assert harness.run(package.built / program, **package.variables) == "live 0\n"
+
+
+@pytest.mark.parametrize("program", MANUAL)
+def test_the_manuals_program_runs(package, program):
+    harness.run(package.built / program, KERNBIND_DEVICE="emulator", **package.variables)
 
 
 def test_quickstart_finds_the_library_through_a_python(package):

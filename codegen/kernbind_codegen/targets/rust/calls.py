@@ -130,7 +130,7 @@ class Call:
         if self._options and (with_options or self._implied_options()):
             name = unused("options", self._taken)
             parameters += [f"{name}: impl Into<{self._options.type}>"] * with_options
-            made = f"{name}.into()" if with_options else f"{self._options.name}::new()"
+            made = f"{name}.into()" if with_options else self._defaults(self._options)
             statements = self._setting_implied(name, made)
             arguments.append(name if statements else made)
             symbol = self._function.symbol_with
@@ -150,6 +150,12 @@ class Call:
             [*statements, macro("call", Group(f'"{symbol}"(', tuple(arguments), f"){lifted}"))],
             self._doc(shaped, with_options),
         )
+
+    def _defaults(self, options: Record) -> str:
+        """A type parameter that only absent options have may be any."""
+        known = {*map(type_name, self._fixed), *self._generics(with_options=False)}
+        arguments = angled(name if name in known else "u8" for name in options.generics)
+        return f"{options.name}{arguments and '::'}{arguments}::new()"
 
     def _implied(self, slot: model.Slot) -> str | None:
         element = implied_element(slot)

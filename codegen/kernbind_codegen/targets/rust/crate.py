@@ -2,6 +2,7 @@
 
 import re
 from collections import ChainMap
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
@@ -9,6 +10,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 from ...abi import Abi, shapes
 from ...abi.facts import facts
 from ...output import Tree, banner
+from ...spec import model
 from ...templating import environment
 from . import calls, naming, records, text
 from .layout import lay_out
@@ -17,7 +19,12 @@ from .naming import type_name
 from .spelling import ELEMENT_TYPES
 
 _PACKAGE = __name__.rpartition(".")[0]
-_FILTERS = {"code": lay_out, "doc": text.doc, "string": text.string, "lines": text.long_string}
+_FILTERS: dict[str, Callable[..., str]] = {
+    "code": lay_out,
+    "doc": text.doc,
+    "string": text.string,
+    "lines": text.long_string,
+}
 _SUPPORT = ("array", "element", "error", "number", "value")
 _FROM_STD = {
     "BTreeMap": "collections::BTreeMap",
@@ -39,7 +46,7 @@ def templates_of(package: str) -> Environment:
 
 def crate(abi: Abi) -> Tree:
     calls.refuse_escapes(abi)
-    types = [*abi.enums, *(each.node for each in (*abi.handles, *abi.unions))]
+    types = [*abi.enums, *abi.spec.all(model.Handle), *abi.spec.all(model.Union)]
     naming.refuse_collisions(
         [
             *((type_name(each.name), each.span) for each in types),
@@ -74,7 +81,7 @@ def crate(abi: Abi) -> Tree:
 def _modules(abi: Abi, templates: Environment) -> dict[str, str]:
     """Those that come from the spec. One with nothing to declare is left out."""
     structs = [records.Record(abi, each).item(each.node.doc) for each in abi.records + abi.errors]
-    contents = {
+    contents: dict[str, dict[str, object]] = {
         "constants": {"constants": constants(abi)},
         "enums": {"items": list(map(records.enum, abi.enums))},
         "functions": {"functions": calls.functions(abi)},

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .layout import Code, Group
+from .layout import WIDTH, Code, Group
 
 _MOST_PARAMETERS = 7
 """Beyond which Clippy objects."""
@@ -27,6 +27,12 @@ class Block:
 
     head: str
     functions: Sequence[Function]
+
+    @property
+    def opening(self) -> str:
+        if len(line := f"{self.head} {{") <= WIDTH:
+            return line
+        return self.head.replace(" for ", "\n    for ") + "\n{"
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,7 +75,8 @@ def lay_out(code: Code, indent: str = "", *, before: str = "", after: str = "") 
     inner = indent + _STEP
     if isinstance(code, Assignment):
         below = lay_out(code.right, inner, after=code.end + after)
-        if "\n" not in below and len(inner + below) <= WIDTH:
+        is_field = not code.end and isinstance(code.right, Group)
+        if not is_field and "\n" not in below and len(inner + below) <= WIDTH:
             return f"{before}{code.left}\n{inner}{below}"
         return lay_out(code.right, indent, before=f"{before}{code.left} ", after=code.end + after)
     if not code.items:

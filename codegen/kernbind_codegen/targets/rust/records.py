@@ -89,9 +89,9 @@ class Record:
             for field in struct.fields
             if not (self._is_options and implied_element(field.slot))
         ]
-        self._generics = list(map(type_name, variables(map(self._type, self.public))))
+        self.generics = list(map(type_name, variables(map(self._type, self.public))))
         self.name = type_name(struct.name)
-        self.type = self.name + angled(self._generics)
+        self.type = self.name + angled(self.generics)
 
     def item(self, doc: str) -> Item:
         struct = self._struct
@@ -169,7 +169,7 @@ class Record:
         )
         optional = [field for field in self.public if field.slot.default is not None]
         naming.refuse_collisions((_setter_name(field), field.slot.span) for field in optional)
-        generics = angled(self._generics)
+        generics = angled(self.generics)
         yield Block(f"impl{generics} {self.type}", [new, *map(self._setter, optional)])
         if not required:
             default = Function(signature("fn default", [], "Self"), ["Self::new()"])
@@ -207,7 +207,7 @@ class Record:
     def _from_first_option(self, field: Field) -> Iterator[Block]:
         """No later release changes which one is first, so it can stand for the whole."""
         type = types.without_undefined(self._type(field))
-        source, generics = self._spelling.given("", type).type, list(self._generics)
+        source, generics = self._spelling.given("", type).type, list(self.generics)
         if source.startswith("impl IntoIterator") or source == "impl Into<Value>":
             return
         if source.startswith("impl "):

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::mem::zeroed;
 
-use super::{Arena, Key, Lift, Lower, Slice};
+use super::{Arena, Key, Lift, Lower, Slice, Word};
 use crate::array::{check_type, Elements, HostArray};
 use crate::value::{AnyHandle, Scalar, Value};
 use crate::{Element, ElementType, Error, Result, Status};
@@ -28,13 +28,13 @@ pub(crate) struct RawValue {
     tag: u32,
     /// A scalar's element type, or a handle's kind.
     kind: u32,
-    content: [u64; 2],
+    content: [Word; 2],
 }
 
 impl RawValue {
     fn new<T>(tag: u32, kind: u32, content: T) -> Self {
         assert!(std::mem::size_of::<T>() <= 16);
-        // SAFETY: zeros are valid for integers, and `T` fits. No content has padding.
+        // SAFETY: zeros are valid for every field, and `T` fits and has no padding.
         unsafe {
             let mut raw: Self = zeroed();
             (raw.tag, raw.kind) = (tag, kind);
