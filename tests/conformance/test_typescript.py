@@ -84,7 +84,17 @@ def assert_passes(program, **variables):
     assert re.search(r"# pass [1-9]\d*\n# fail 0\n", report), report
 
 
+def altered_ledger(project, name, file, pattern, replacement):
+    """A copy of the built package, with a change to one of its files."""
+    path = shutil.copytree(project / "node_modules" / "ledger", project / name) / "dist" / file
+    text, changes = re.subn(pattern, replacement, path.read_text())
+    assert changes
+    path.write_text(text)
+
+
 def test_every_member_of_the_ledger_crosses_intact(project, ledger):
+    newer = r", none: 16|overflow: 1, |\[1, api.OverflowError\],"
+    altered_ledger(project, "older", "abi.js", newer, "")
     assert_passes(project / "ledger.test.js", **ledger)
 
 
@@ -148,11 +158,7 @@ def test_a_failed_load_says_what_to_do(project, variables, expected):
 
 
 def test_a_library_that_does_not_match_is_refused(project, ledger):
-    other = shutil.copytree(project / "node_modules/ledger", project / "other")
-    facts = other / "dist" / "facts.js"
-    facts.write_text(
-        facts.read_text().replace("ledger_area (page)uint32", "ledger_area (page)int8")
-    )
+    altered_ledger(project, "other", "facts.js", r"(?<=ledger_area \(page\))uint32", "int8")
     assert "ledger_area" in failed_load(project, "./other/dist/index.js", **ledger)
 
 

@@ -17,7 +17,7 @@ const [x, y] = [device.zeros([1024], "float32"), device.zeros([1024], "float32")
 let best = Infinity;
 for (let round = 0; round < ROUNDS; round++) {
   const start = performance.now();
-  for (let call = 0; call < CALLS; call++) saxpy.dispatch([2.5, x, y, 1024], 4).close();
+  for (let call = 0; call < CALLS; call++) saxpy.dispatch([2, x, y, 1024], 4).close();
   best = Math.min(best, performance.now() - start);
   device.synchronize();
 }

@@ -240,6 +240,15 @@ test("closing ends the object, and releases the key at once", async () => {
   equal(message, "Counter.name: counter is a Counter that has been closed.");
 });
 
+test("what only a newer library knows is labelled, never mistaken", async () => {
+  // The same package, but older: it lacks a member of an enum, and a kind of error.
+  const older: typeof ledger = await import(new URL("older/dist/index.js", import.meta.url).href);
+  const { rounding } = older.echoExtremes({ rounding: "unknown:16" });
+  equal(rounding, "unknown:16");
+  const error = failure(older.LedgerError, () => older.create("full").add([2_000_000]));
+  deepEqual([error.name, error.kind, error.message], ["LedgerError", "unknown:1", "too much"]);
+});
+
 test("a promise leaves the event loop free, however many there are", async () => {
   const counter = ledger.create("awaited");
   const waits = Array.from({ length: 300 }, () => counter.promises.reach(2));

@@ -3,6 +3,7 @@ import { STATUS } from "../facts.js";
 import { Refusal, within } from "./errors.js";
 import { library, type Native, type NativeType } from "./library.js";
 import { type Codec, Frame, getWord, WORD } from "./memory.js";
+import { int32, uint64 } from "./numbers.js";
 import { takeError } from "./status.js";
 
 interface Signature {
@@ -70,6 +71,7 @@ export class Call {
 
 interface Passing {
   type: NativeType;
+  at: number;
   /** What koffi takes for the value that a codec has written. */
   load(view: DataView, at: number): unknown;
 }
@@ -78,7 +80,8 @@ interface Passing {
 class Entry {
   readonly native: Native;
   readonly #signature: Signature;
-  readonly #parameters: (Passing & { name: string; codec: Codec; at: number })[] = [];
+  readonly #parameters: { name: string; codec: Codec; at: number }[] = [];
+  readonly #passed: Passing[] = [];
   #size = ARGUMENTS;
 
   constructor(signature: Signature, options?: Codec) {
@@ -86,11 +89,12 @@ class Entry {
     const named = Object.entries(signature.parameters ?? {});
     if (options) named.push(["options", options]);
     for (const [name, codec] of named) {
-      this.#parameters.push({ name, codec, at: this.#size, ...passing(codec) });
+      this.#parameters.push({ name, codec, at: this.#size });
+      this.#passed.push(...passing(codec, this.#size, this.#passed.length));
       this.#size += Math.max(codec.size, WORD);
     }
     const places = signature.result ? ["uint64", "uint64"] : ["uint64"];
-    const types = [...this.#parameters.map(({ type }) => type), ...places];
+    const types = [...this.#passed.map(({ type }) => type), ...places];
     this.native = library().bind(options ? `${signature.symbol}_with` : signature.symbol, types);
   }
 
@@ -106,28 +110,28 @@ class Entry {
       }
     }
     // Only now are the addresses in the frame settled.
-    const encoded = this.#parameters.map(({ load, at }) => load(frame.view, at));
+    const encoded = this.#passed.map(({ load, at }) => load(frame.view, at));
     if (this.#signature.result) encoded.push(frame.address(RESULT));
     encoded.push(frame.address(ERROR));
     return encoded;
   }
 }
 
-const loadWord = (view: DataView, at: number) => view.getBigUint64(at, true);
+const INTEGER_REGISTERS = 6;
 
-function passing({ size, primitive, read }: Codec): Passing {
-  if (primitive) return { type: primitive, load: read };
-  if (size < WORD) return { type: "int32", load: (view, at) => view.getInt32(at, true) };
-  if (size === WORD) return { type: "uint64", load: loadWord };
+/** `earlier` is how many arguments come before it. */
+function passing({ size, primitive, read }: Codec, at: number, earlier: number): Passing[] {
+  if (primitive) return [{ type: primitive, at, load: read }];
+  if (size < WORD) return [{ type: "int32", at, load: int32.read }];
   const names = Array.from({ length: size / WORD }, (_, index) => `word${index}`);
-  return {
-    type: koffi.struct(Object.fromEntries(names.map((name) => [name, "uint64"]))),
-    load(view, at) {
-      const words: Record<string, bigint> = {};
-      names.forEach((name, index) => (words[name] = loadWord(view, at + index * WORD)));
-      return words;
-    },
-  };
+  // C passes a pair as two integers if there are registers for both, and koffi is quicker at that.
+  if (size === WORD || (size === 2 * WORD && earlier + 2 <= INTEGER_REGISTERS)) {
+    return names.map((_, index) => ({ type: "uint64", at: at + index * WORD, load: uint64.read }));
+  }
+  const type = koffi.struct(Object.fromEntries(names.map((name) => [name, "uint64"])));
+  const load = (view: DataView) =>
+    Object.fromEntries(names.map((name, index) => [name, uint64.read(view, at + index * WORD)]));
+  return [{ type, at, load }];
 }
 
 // koffi gives each call in flight a stack, and refuses more than a few hundred of them.
