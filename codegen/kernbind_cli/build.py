@@ -21,7 +21,10 @@ class Emit(StrEnum):
 
 def build(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CUDA C++, PTX, a cubin or a fatbin.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="CUDA C++, Python, Rust, TypeScript, PTX, a cubin or a fatbin."
+        ),
     ],
     json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     emit: Annotated[Emit | None, typer.Option(help="What to write to OUT.")] = None,
@@ -58,7 +61,8 @@ def build(
 def _write(image: "Image", emit: Emit, file: Path, out: Path) -> None:
     import kernbind as kb
     from kernbind_runtime.compiler.export import export
-    from kernbind_runtime.compiler.source import load
+    from kernbind_runtime.compiler.source import TRANSLATED, load
+    from kernbind_runtime.languages.translate import translate
 
     from .compiling import reworded
 
@@ -69,6 +73,10 @@ def _write(image: "Image", emit: Emit, file: Path, out: Path) -> None:
             out.write_bytes(export(image, kb.ProgramFormat[emit.name]).bytes)
         elif (source := load(file)).format is kb.ProgramFormat.CUDA:
             out.write_bytes(source.data)
+        elif source.format in TRANSLATED:
+            out.write_text(
+                translate(source.format, source.decoded(), source.name).cuda or "", "utf-8"
+            )
         else:
             fail(f"{file} is already compiled, and holds no CUDA C++; emit ptx or cubin")
     except kb.ComputeError as error:

@@ -23,10 +23,10 @@ class Unbindable(Exception):
 def module_of(image: Image) -> model.Module:
     recipe = image.recipe
     source = recipe and recipe.source
-    if not recipe or not isinstance(source, ProgramText) or source.format is not ProgramFormat.CUDA:
+    if not recipe or not isinstance(source, ProgramText) or source.format is ProgramFormat.PTX:
         raise Unbindable(
             "compiled code keeps neither the names nor the C++ types of parameters, so there is "
-            "nothing to type. Bind its CUDA C++ source, or load it with device.compile."
+            "nothing to type. Bind its source, or load it with device.compile."
         )
     if not image.entries:
         raise Unbindable("there are no kernels to bind.")
@@ -42,6 +42,7 @@ def module_of(image: Image) -> model.Module:
             defines={name: str(body) for name, body in options.defines.items()},
             flags=tuple(options.flags),
             arch=options.arch,
+            language=source.format.name.lower(),
         ),
         declarations=tuple(types.declared.values()),
         kernels=kernels,

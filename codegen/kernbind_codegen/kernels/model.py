@@ -127,6 +127,8 @@ class Recipe:
     defines: Mapping[str, str]
     flags: tuple[str, ...]
     arch: str | None
+    language: str = "cuda"
+    """Of `text`: `cuda`, `python`, `rust` or `typescript`."""
 
 
 @dataclass(frozen=True, slots=True)

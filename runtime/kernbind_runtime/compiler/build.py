@@ -16,13 +16,13 @@ from kernbind_contract import (
 )
 from kernbind_runtime.compiler.arch import Arch
 from kernbind_runtime.compiler.cache.builds import cached
-from kernbind_runtime.compiler.cache.key import key_of
+from kernbind_runtime.compiler.cache.key import key_of, translation_key
 from kernbind_runtime.compiler.fault import SourceFault
 from kernbind_runtime.compiler.image import Build, Recipe
 from kernbind_runtime.compiler.includes.gather import gather
 from kernbind_runtime.compiler.includes.recipe import base_name, recipe_of
 from kernbind_runtime.compiler.options import Options, check, check_arch
-from kernbind_runtime.compiler.source import Source, load
+from kernbind_runtime.compiler.source import TRANSLATED, Source, load
 
 
 def build(source: object, options: ProgramOptions | None, arch: str) -> Build:
@@ -32,6 +32,8 @@ def build(source: object, options: ProgramOptions | None, arch: str) -> Build:
     """
     loaded, checked, device = load(source), check(options), check_arch(arch)
     try:
+        if loaded.format in TRANSLATED:
+            return _translate(loaded, checked, device)
         return (_compile if loaded.format is ProgramFormat.CUDA else _read)(loaded, checked, device)
     except SourceFault as fault:
         location = SourceLocation(file=loaded.name, line=fault.line) if fault.line else None
@@ -52,6 +54,30 @@ def _compile(source: Source, options: Options, device: Arch) -> Build:
     built = cached(key_of(bundle, options, device), compile)
     image = built.image and replace(built.image, recipe=recipe_of(bundle, options))
     return replace(built, image=image)
+
+
+def _translate(source: Source, options: Options, device: Arch) -> Build:
+    for option in ("entries", "defines", "include_dirs", "headers", "pre_includes"):
+        if getattr(options, option):
+            raise InvalidArgumentError(
+                f"{source.name} is not C++, so ProgramOptions."
+                f"{option.replace('pre_includes', 'flags')} cannot apply.\n"
+                "  Leave it out, and put what the kernels need in their own source."
+            )
+    text = source.decoded()
+
+    def compile() -> Build:
+        from kernbind_runtime.compiler.translated import build_translated
+
+        return build_translated(source.format, text, source.name, options, device)
+
+    built = cached(translation_key(source, options, device), compile)
+    arch = str(options.arch) if options.arch else None
+    recipe = Recipe(
+        ProgramText(source.format, text, base_name(source.name)),
+        ProgramOptions(flags=options.flags, arch=arch, debug=options.debug),
+    )
+    return replace(built, image=built.image and replace(built.image, recipe=recipe))
 
 
 def _read(source: Source, options: Options, device: Arch) -> Build:

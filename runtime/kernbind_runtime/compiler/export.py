@@ -9,7 +9,6 @@ from kernbind_runtime.compiler.binary.ptx import read_ptx
 from kernbind_runtime.compiler.image import Image
 
 _WAYS_OUT = {
-    ProgramFormat.CUDA: "Ask for ProgramFormat.PTX, CUBIN or FATBIN.",
     ProgramFormat.PTX: "Compile its CUDA C++ source, or build the binary with -lineinfo.",
     ProgramFormat.CUBIN: (
         "Compile its CUDA C++ source for a real architecture, such as arch='sm_90', "
@@ -26,7 +25,8 @@ def export(image: Image, format: ProgramFormat) -> ProgramBinary:
     held = {ProgramFormat.PTX: (image.ptx or "").encode(), ProgramFormat.CUBIN: image.cubin}
     if data := held.get(format):
         return ProgramBinary(format=format, bytes=data)
-    raise UnsupportedError(f"{image.name} holds no {format.name}.\n  {_WAYS_OUT[format]}")
+    way_out = _WAYS_OUT.get(format, "Ask for ProgramFormat.PTX, CUBIN or FATBIN.")
+    raise UnsupportedError(f"{image.name} holds no {format.name}.\n  {way_out}")
 
 
 def _pack(image: Image) -> bytes:

@@ -23,7 +23,13 @@ _FORMATS = {
     ".ptx": ProgramFormat.PTX,
     ".cubin": ProgramFormat.CUBIN,
     ".fatbin": ProgramFormat.FATBIN,
+    ".py": ProgramFormat.PYTHON,
+    ".rs": ProgramFormat.RUST,
+    ".ts": ProgramFormat.TYPESCRIPT,
 }
+TRANSLATED = (ProgramFormat.PYTHON, ProgramFormat.RUST, ProgramFormat.TYPESCRIPT)
+"""The languages that become CUDA C++."""
+_SOURCES = (ProgramFormat.CUDA, *TRANSLATED)
 _DEFAULT_NAMES = {format: f"program{suffix}" for suffix, format in reversed(_FORMATS.items())}
 _FILE_NAME = re.compile(rf"(?!//)[^\n;{{}}#*]*({'|'.join(map(re.escape, _FORMATS))})", re.I)
 
@@ -41,6 +47,10 @@ class Source:
         return normalised(
             self.data.rstrip(b"\0") if self.format is ProgramFormat.PTX else self.data
         )
+
+    def decoded(self) -> str:
+        """A byte that is not UTF-8 can do no harm in a comment, and is a fault elsewhere."""
+        return self.text().decode(errors="replace")
 
 
 def normalised(data: bytes) -> bytes:
@@ -83,10 +93,10 @@ def load(source: object) -> Source:
 
 
 def _from_text(text: ProgramText) -> Source:
-    if text.format is not ProgramFormat.CUDA and text.format is not ProgramFormat.PTX:
+    if not any(text.format is each for each in (*_SOURCES, ProgramFormat.PTX)):
         raise InvalidArgumentError(
-            f"A ProgramText's format is ProgramFormat.CUDA or PTX; got {text.format!r}.\n"
-            "  Pass a cubin or a fatbin as a ProgramBinary."
+            "A ProgramText's format is ProgramFormat.CUDA, PTX, PYTHON, RUST or TYPESCRIPT; got "
+            f"{text.format!r}.\n  Pass a cubin or a fatbin as a ProgramBinary."
         )
     if not isinstance(text.source, str):
         raise InvalidArgumentError(
@@ -100,10 +110,10 @@ def _from_text(text: ProgramText) -> Source:
 
 
 def _from_binary(binary: ProgramBinary) -> Source:
-    if not isinstance(binary.format, ProgramFormat) or binary.format is ProgramFormat.CUDA:
+    if not isinstance(binary.format, ProgramFormat) or binary.format in _SOURCES:
         raise InvalidArgumentError(
             f"A ProgramBinary's format is ProgramFormat.PTX, CUBIN or FATBIN; got "
-            f"{binary.format!r}.\n  Pass CUDA C++ as a str or a ProgramText."
+            f"{binary.format!r}.\n  Pass source code as a ProgramText."
         )
     if not isinstance(binary.bytes, bytes | bytearray | memoryview):
         raise InvalidArgumentError(

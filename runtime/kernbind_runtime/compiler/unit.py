@@ -16,7 +16,7 @@ from kernbind_runtime.compiler.options import Options
 from kernbind_runtime.compiler.outline import blanks, constants
 from kernbind_runtime.compiler.outline.files import Outlines
 from kernbind_runtime.compiler.outline.host import HostCode
-from kernbind_runtime.compiler.standard import long64, prelude
+from kernbind_runtime.compiler.standard import kernel_keyword, long64, prelude
 
 _SHIPPED = str(Path(__file__).with_name("include"))
 # NVRTC searches the folder of each file that it reads. This one can hold nothing.
@@ -58,9 +58,11 @@ class Unit:
         knows_nvrtc = any("__CUDACC_RTC__" in text for text in self._texts.values())
         if not knows_nvrtc:
             self._texts = {key: _as_if_nvcc(text) for key, text in self._texts.items()}
+        defines = "".join(f"#define {name} {body}\n" for name, body in options.defines)
+        self._dialect = kernel_keyword.definition([*self._texts.values(), defines])
         self.outlines = Outlines(
             {key: (self._names[key], text) for key, text in self._texts.items()},
-            "".join(f"#define {name} {body}\n" for name, body in options.defines),
+            self._dialect + defines,
         )
         self._prelude = prelude.Prelude(bundle.external(), self.outlines.macros)
         self._constants = constants.Constants(self.outlines)
@@ -90,7 +92,7 @@ class Unit:
         headers = {
             **stand_ins,
             **(long64.headers() if self._prelude.int64_is_long else {}),
-            _PRELUDE: constants.DEFINITION + blanks.DEFINITIONS + text,
+            _PRELUDE: constants.DEFINITION + blanks.DEFINITIONS + self._dialect + text,
             _DEFINES: f'#line 1 "<options>"\n{defines}{forced}',
             **self._forwards,
             **dict(others),

@@ -13,8 +13,10 @@ from pathlib import Path
 from kernbind_runtime.compiler.arch import Arch
 from kernbind_runtime.compiler.includes.gather import Bundle
 from kernbind_runtime.compiler.options import Options
+from kernbind_runtime.compiler.source import Source
 
 _COMPILER = Path(__file__).parent.parent
+_LANGUAGES = _COMPILER.with_name("languages")
 _DISTRIBUTIONS = ("nvidia_cuda", "nvidia_curand", "cuda_", "kernbind")
 # With no wheel of NVRTC, these choose among the toolkits of a machine.
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "LD_LIBRARY_PATH")
@@ -33,8 +35,18 @@ def key_of(bundle: Bundle, options: Options, device: Arch) -> str:
         for file in bundle.files
     ]
     indirect = {name: position[file] for name, file in bundle.indirect.items()}
-    inputs = files, indirect, options, device, _own_code(), _toolkit()
-    return hashlib.sha256(ascii(inputs).encode()).hexdigest()
+    return _digest(files, indirect, options, device)
+
+
+def translation_key(source: Source, options: Options, device: Arch) -> str:
+    """Of the source as it was written, so that a hit needs no parser."""
+    place = source.path and str(source.path.absolute())
+    written = source.format.name, source.name, place, source.text()
+    return _digest(written, options, device, _own_code(_LANGUAGES))
+
+
+def _digest(*inputs: object) -> str:
+    return hashlib.sha256(ascii((*inputs, _own_code(_COMPILER), _toolkit())).encode()).hexdigest()
 
 
 def stamps(paths: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
@@ -51,10 +63,10 @@ def stamps(paths: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
 
 
 @functools.cache
-def _own_code() -> str:
+def _own_code(package: Path) -> str:
     """Not the version number alone, which stays the same while a checkout is edited."""
     digest = hashlib.sha256()
-    for folder, folders, names in os.walk(_COMPILER):
+    for folder, folders, names in os.walk(package):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         for name in sorted(names):
             if name.endswith((".py", ".pyc", ".cuh", "nvfunctional")):

@@ -1,0 +1,81 @@
+"""Builds Python, Rust and TypeScript. Their types are known, so one compile is enough."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from kernbind_contract import ProgramDiagnostic, ProgramFormat, Severity
+from kernbind_runtime.compiler import ctype, nvrtc
+from kernbind_runtime.compiler.arch import Arch
+from kernbind_runtime.compiler.binary.ptx import read_ptx
+from kernbind_runtime.compiler.image import Build, Entry, Image, Parameter
+from kernbind_runtime.compiler.log import parse_log, parse_resources
+from kernbind_runtime.compiler.names import declaration
+from kernbind_runtime.compiler.options import Options
+from kernbind_runtime.languages import ir
+from kernbind_runtime.languages.dialect import Dialect
+from kernbind_runtime.languages.translate import DIALECTS, translate
+
+_SHIPPED = str(Path(__file__).with_name("include"))
+
+
+def build_translated(
+    format: ProgramFormat, text: str, name: str, options: Options, device: Arch
+) -> Build:
+    translation, arch = translate(format, text, name), options.arch or device
+    if translation.cuda is None:
+        return Build(None, translation.diagnostics, "")
+    folders = (f"-I{folder}" for folder in (_SHIPPED, *nvrtc.include_dirs()))
+    # Its warnings would be of C++ that the user never wrote.
+    flags = [*folders, "--disable-warnings", *options.code_flags(arch)]
+    output = nvrtc.run(translation.cuda.encode(), "/dev/null/translated.cu", flags)
+    if not output.succeeded or not output.ptx:
+        return Build(None, (*translation.diagnostics, *_failures(output.log, name)), "")
+    resources = parse_resources(output.log)
+    by_name = {declaration(each.symbol)[0]: each for each in read_ptx(output.ptx).entries}
+    entries = (
+        _typed(by_name[emitted], kernel, DIALECTS[format])
+        for emitted, kernel in translation.kernels.items()
+    )
+    image = Image(
+        name=name,
+        entries=tuple(replace(each, resources=resources.get(each.symbol)) for each in entries),
+        code=output.cubin or output.ptx.encode(),
+        ptx=output.ptx,
+        cubin=output.cubin or None,
+        fatbin=None,
+        arch=arch.requirement(device),
+    )
+    return Build(image, translation.diagnostics, output.log)
+
+
+def _typed(entry: Entry, kernel: ir.Function, dialect: Dialect) -> Entry:
+    pairs = zip(kernel.parameters, entry.parameters, strict=True)
+    parameters = (Parameter(own.name, _type(own, laid.type, dialect)) for own, laid in pairs)
+    return replace(
+        entry, name=kernel.name, parameters=tuple(parameters), doc=kernel.doc, variables=()
+    )
+
+
+def _type(parameter: ir.Variable, laid: ctype.CType, dialect: Dialect) -> ctype.CType:
+    type, rank = parameter.type, len(parameter.shape)
+    scalar = ctype.Scalar(type.name, type.size, type.size, type.element)
+    if not rank:
+        return scalar
+    name = dialect.spell(type, rank, parameter.mutable)
+    return ctype.View(name, laid.size, laid.alignment, scalar, rank, not parameter.stored)
+
+
+def _failures(log: str, name: str) -> list[ProgramDiagnostic]:
+    """What NVRTC refuses, such as a flag, less the text and the columns of the translation."""
+    failures = []
+    for each in parse_log(log, "<generated PTX>"):
+        if each.severity is Severity.ERROR:
+            at = each.location
+            location = replace(at, column=None) if at and at.file == name else None
+            message = "the CUDA compiler refused this" if at else each.message.partition("\n")[0]
+            advice = "\n  `kernbind build --emit cuda` shows what it was given." if at else ""
+            failures.append(ProgramDiagnostic(Severity.ERROR, message + advice, location))
+    silent = ProgramDiagnostic(Severity.ERROR, "the compiler gave no code; check the flags")
+    return list(dict.fromkeys(failures)) or [silent]

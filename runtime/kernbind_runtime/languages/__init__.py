@@ -1,0 +1,5 @@
+"""Kernels written in Python, Rust or TypeScript, translated to CUDA C++.
+
+`parsers` give one `syntax` tree, `checker` gives it types and the meaning of its `dialect` in the
+`ir`, and `emitter` prints that. Start at `translate.translate`.
+"""

@@ -1,0 +1,155 @@
+"""Literals, casts, elements of arrays, and new arrays."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernbind_runtime.languages import ir, syntax, types
+from kernbind_runtime.languages.checker import conversions, names
+from kernbind_runtime.languages.checker.folding import apply, literal
+from kernbind_runtime.languages.checker.frame import Frame, expected, meaning, scalar, scalar_type
+from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Value
+from kernbind_runtime.languages.faults import Fault, Place
+
+_MOST_LITERAL_BITS = 128
+
+
+@meaning.register
+def _number(node: syntax.Number, frame: Frame) -> Value:
+    if isinstance(node.value, bool):
+        return ir.Literal(types.BOOL, node.value)
+    is_integer = isinstance(node.value, int)
+    if isinstance(node.value, int) and node.value.bit_length() > _MOST_LITERAL_BITS:
+        raise Fault(node.at, "this number does not fit in any integer type")
+    value = ir.Literal(types.WEAK_INT if is_integer else types.WEAK_FLOAT, node.value)
+    return conversions.become(frame, value, node.suffix, node.at) if node.suffix else value
+
+
+@meaning.register
+def _cast(node: syntax.Cast, frame: Frame) -> Value:
+    type, value = names.type_of(frame, node.type), frame.value(node.value)
+    if isinstance(value, NewArray):
+        return names.declared_array(frame, type, value, node.at)
+    target = scalar_type(type, node.type.at)
+    return conversions.cast(frame, scalar(value, node.value.at), target, node.at)
+
+
+@meaning.register
+def _tuple(node: syntax.Tuple, frame: Frame) -> Value:
+    return Group(frame.in_order(node.items)) if node.items else Nothing.VOID
+
+
+@meaning.register
+def _list(node: syntax.List, frame: Frame) -> Value:
+    if not node.items:
+        raise Fault(node.at, "an array cannot be empty, since it cannot grow")
+    rows = [_as_array(*each) for each in zip(frame.in_order(node.items), node.items, strict=True)]
+    if any(row.shape != rows[0].shape for row in rows):
+        raise Fault(node.at, "the rows of this array differ in length")
+    names.check_rank(len(rows[0].shape) + 1, node.at)
+    size = math.prod(rows[0].shape)
+    frame.spend(size * len(rows), node.at)
+    values = [each for row in rows for each in list(row.values) * (size // len(row.values))]
+    return NewArray(None, (len(rows), *rows[0].shape), values)
+
+
+@meaning.register
+def _repeat(node: syntax.Repeat, frame: Frame) -> Value:
+    row = _as_array(frame.value(node.item), node.item)
+    count = names.length_of(frame, frame.value(node.count), node.count.at)
+    names.check_rank(len(row.shape) + 1, node.at)
+    if len(row.values) > 1:
+        frame.spend(count * len(row.values), node.at)
+        row = replace(row, values=list(row.values) * count)
+    return replace(row, shape=(count, *row.shape))
+
+
+def _as_array(value: Value, node: syntax.Node) -> NewArray:
+    if isinstance(value, NewArray) and value.values:
+        return value
+    return NewArray(None, (), [scalar(value, node.at)])
+
+
+@meaning.register
+def _index(node: syntax.Index, frame: Frame) -> Value:
+    base, *indices = frame.in_order([node.base, *node.indices])
+    if isinstance(base, Group):
+        match indices:
+            case [ir.Literal(value=int(known))] if -len(base.items) <= known < len(base.items):
+                return base.items[known]
+        raise Fault(node.at, f"this takes one constant index, below {len(base.items)}")
+    places = [each.at for each in node.indices]
+    return element(frame, array(base, node.base.at), list(zip(indices, places, strict=True)))
+
+
+def array(value: Value, at: Place) -> Slot:
+    if isinstance(value, Slot) and value.read.shape:
+        return value
+    raise expected("an array", value, at)
+
+
+def element(frame: Frame, slot: Slot, indices: Sequence[tuple[Value, Place]]) -> Slot:
+    for value, at in indices:
+        read = slot.read
+        if not read.shape:
+            rank = len(read.variable.shape)
+            counted = f"{rank} dimension{'s' * (rank > 1)}"
+            raise Fault(at, f"one index too many: `{read.variable.name}` has {counted}")
+        index = conversions.integer(frame, scalar(value, at), at, "an index")
+        slot = at_index(slot, _position(frame, read, conversions.firm(frame, index, at), at), at)
+    return slot
+
+
+def at_index(slot: Slot, index: ir.Expression, at: Place) -> Slot:
+    return Slot(replace(slot.read, indices=(*slot.read.indices, index), line=at.line))
+
+
+def _position(frame: Frame, read: ir.Read, index: ir.Expression, at: Place) -> ir.Expression:
+    fixed, from_end = read.shape[0], frame.dialect.counts_from_end
+    if isinstance(index, ir.Literal):
+        lowest = -(fixed or math.inf) if from_end else 0
+        if not lowest <= index.value < (fixed or math.inf):
+            raise Fault(at, f"index {index.value} is outside `{read.variable.name}`")
+    if from_end and index.type.kind == "int":
+        type = types.promote(index.type, types.I32) if fixed else types.I64
+        return apply(type, "from_end", index, length(read, type))
+    return index
+
+
+def length(read: ir.Read, type: types.Scalar, axis: int = 0) -> ir.Expression:
+    if fixed := read.shape[axis]:
+        return literal(type, fixed)
+    return ir.Length(type, read.variable, len(read.indices) + axis)
+
+
+def public_length(frame: Frame, read: ir.Read, axis: int = 0) -> ir.Expression:
+    """As `len` gives it: a fixed length is as good as a literal."""
+    is_weak = read.shape[axis] and not frame.dialect.strict
+    return length(read, types.WEAK_INT if is_weak else frame.dialect.length, axis)
+
+
+def size(frame: Frame, read: ir.Read) -> ir.Expression:
+    type = frame.dialect.length
+    lengths = (length(read, type, axis) for axis in range(len(read.shape)))
+    return functools.reduce(lambda a, b: apply(type, "mul", a, b), lengths)
+
+
+def check_writable(frame: Frame, slot: Slot, at: Place) -> None:
+    """Note a store to it, or refuse one."""
+    variable = slot.read.variable
+    if not variable.mutable:
+        if variable.storage == "table":
+            remedy = "it is a constant"
+        elif variable.storage == "reference" or (
+            variable.storage == "parameter" and variable.shape
+        ):
+            remedy = "declare it with `&mut`" if frame.dialect.strict else "it is readonly"
+        else:
+            remedy = frame.dialect.immutable
+        raise Fault(at, f"`{variable.name}` cannot be changed; {remedy}")
+    variable.stored = True
+    if variable.storage == "reference" or (variable.shape and variable.storage != "local"):
+        frame.function.has_effects = True

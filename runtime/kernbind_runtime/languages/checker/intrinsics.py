@@ -1,0 +1,142 @@
+"""The built-ins of the device: the grid, arrays, atomics and waves."""
+
+from __future__ import annotations
+
+from kernbind_runtime.languages import ir, types
+from kernbind_runtime.languages.checker import conversions, expressions, names
+from kernbind_runtime.languages.checker.calls import Site, builtin
+from kernbind_runtime.languages.checker.folding import apply, convert, literal
+from kernbind_runtime.languages.checker.frame import expected, scalar_type
+from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Value
+from kernbind_runtime.languages.dialect import GRID
+from kernbind_runtime.languages.faults import MOST_RANK, Fault
+from kernbind_runtime.languages.types import BOOL, I32, U32, ArrayType
+
+_FLOAT_ATOMICS = ("atomic_add", "atomic_sub", "atomic_min", "atomic_max", "atomic_exchange")
+
+
+@builtin(" ".join(GRID), 0)
+def _grid(site: Site) -> Value:
+    return convert(ir.Apply(U32, site.name, ()), site.frame.dialect.index)
+
+
+@builtin("barrier memory_fence", 0)
+def _barrier(site: Site) -> Value:
+    site.frame.function.has_effects = True
+    site.frame.block.append(ir.Effect(site.at.line, ir.Apply(BOOL, site.name, ())))
+    return Nothing.VOID
+
+
+@builtin("len is_empty shape size rank", 1)
+def _measure(site: Site) -> Value:
+    frame, value = site.frame, site.values[0]
+    if site.name == "len" and isinstance(value, NewArray) and value.shape:  # In a constant.
+        return literal(frame.dialect.length, value.shape[0])
+    read = site.array(0).read
+    lengths = [expressions.public_length(frame, read, axis) for axis in range(len(read.shape))]
+    measures: dict[str, Value] = {
+        "len": lengths[0],
+        "is_empty": apply(BOOL, "eq", lengths[0], literal(lengths[0].type, 0)),
+        "shape": Group(lengths),
+        "size": expressions.size(frame, read),
+        "rank": literal(types.WEAK_INT, len(lengths)),
+    }
+    return measures[site.name]
+
+
+@builtin("shared local", 0, 1 + MOST_RANK)
+def _new_array(site: Site) -> Value:
+    if not site.values and site.name == "shared":
+        return NewArray(None, (), ())
+    if not site.values:
+        raise Fault(site.at, f"{site.what} needs the type and the length of its array")
+    type, *rest = site.values
+    lengths = rest[0].items if len(rest) == 1 and isinstance(rest[0], Group) else rest
+    shape = tuple(names.length_of(site.frame, each, site.nodes[-1].at) for each in lengths)
+    if isinstance(type, ArrayType):
+        shape, type = (*shape, *filter(None, type.shape)), type.element
+    element = scalar_type(type, site.nodes[0].at)
+    if not shape:
+        raise Fault(site.at, f"{site.what} needs the length of its array")
+    names.check_rank(len(shape), site.at)
+    return NewArray(element, shape, [literal(element, 0)] if site.name == "local" else [])
+
+
+def _exchange(site: Site, a: Value, b: Value) -> Value:
+    frame, slots = site.frame, []
+    for each in (a, b):
+        if not isinstance(each, Slot) or each.read.shape:
+            raise expected("a variable or an element", each, site.at)
+        expressions.check_writable(frame, each, site.at)
+        slots.append(frame.hold_slot(site.node, each).read)
+    old = frame.temporary(site.node, slots[0], "old")
+    conversions.store(frame, slots[0], slots[1], site.at)
+    conversions.store(frame, slots[1], old, site.at)
+    return Nothing.VOID
+
+
+@builtin("exchange", 2, slots=(0, 1))
+def _swap_places(site: Site) -> Value:
+    return _exchange(site, *site.values)
+
+
+@builtin("swap", 3)
+def _swap_elements(site: Site) -> Value:
+    indices = ((site.values[each], site.nodes[each].at) for each in (1, 2))
+    a, b = (expressions.element(site.frame, site.array(0), [each]) for each in indices)
+    return _exchange(site, a, b)
+
+
+@builtin(" ".join(_FLOAT_ATOMICS) + " atomic_and atomic_or atomic_xor", 2, 2 + MOST_RANK, (0,))
+@builtin("atomic_compare_exchange", 3, 3 + MOST_RANK, (0,))
+def _atomic(site: Site) -> Value:
+    """It takes an element, or an array and its indices."""
+    frame, at = site.frame, site.nodes[0].at
+    first = len(site.values) - (2 if site.name == "atomic_compare_exchange" else 1)
+    slot = site.values[0]
+    if isinstance(slot, Slot):
+        indices = [
+            (each, node.at)
+            for value, node in zip(site.values[1:first], site.nodes[1:], strict=False)
+            for each in (value.items if isinstance(value, Group) else [value])
+        ]
+        slot = expressions.element(frame, slot, indices)
+    if not isinstance(slot, Slot) or slot.read.shape or not slot.read.variable.shape:
+        raise Fault(at, f"{site.what} takes an array and an index first, or one element")
+    if slot.read.variable.storage == "local":
+        raise Fault(at, f"{site.what} needs an array that threads share, and this one is local")
+    expressions.check_writable(frame, slot, at)
+    type = slot.read.type
+    if type.bits < 32 or (type.is_float and site.name not in _FLOAT_ATOMICS):
+        kinds = "integers or floats" if site.name in _FLOAT_ATOMICS else "integers"
+        raise Fault(at, f"{site.what} takes 32- or 64-bit {kinds}, but this is {type}")
+    operands = [
+        conversions.coerce(frame, site.scalar(each), type, site.nodes[each].at)
+        for each in range(first, len(site.values))
+    ]
+    return frame.effect(site.node, ir.Apply(type, site.name, (slot.read, *operands)))
+
+
+def _across_wave(site: Site, value: ir.Expression, *more: ir.Expression) -> Value:
+    """Its result has the type of `value`, even while that is still being inferred."""
+    if isinstance(value, ir.Literal):
+        value = site.firm(value)
+    return site.frame.effect(site.node, ir.Apply(value.type, site.name, (value, *more)))
+
+
+@builtin("wave_shuffle wave_shuffle_up wave_shuffle_down wave_shuffle_xor", 2)
+def _shuffle(site: Site) -> Value:
+    lane = conversions.cast(site.frame, site.integer(1), I32, site.at)
+    return _across_wave(site, site.scalar(0), lane)
+
+
+@builtin("wave_sum wave_min wave_max", 1)
+def _reduce(site: Site) -> Value:
+    return _across_wave(site, site.number(0))
+
+
+@builtin("wave_ballot wave_any wave_all", 1)
+def _vote(site: Site) -> Value:
+    test = conversions.truth(site.frame, site.scalar(0), site.nodes[0].at)
+    type = U32 if site.name == "wave_ballot" else BOOL
+    return site.frame.effect(site.node, ir.Apply(type, site.name, (test,)))

@@ -1,0 +1,193 @@
+"""Checks a whole file: its constants when they are needed, and each function after its callees."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kernbind_runtime.languages import ir, syntax
+
+# Some of these are imported only for the checks that they register.
+from kernbind_runtime.languages.checker import (  # noqa: F401
+    control,
+    conversions,
+    intrinsics,
+    maths,
+    names,
+)
+from kernbind_runtime.languages.checker.frame import Frame, loaded, scalar, scalar_type, whole
+from kernbind_runtime.languages.checker.inference import Inference
+from kernbind_runtime.languages.checker.results import Result
+from kernbind_runtime.languages.checker.values import NewArray, Nothing, Slot, Type, Value
+from kernbind_runtime.languages.dialect import Dialect
+from kernbind_runtime.languages.faults import (
+    MOST_FAULTS,
+    MOST_NODES,
+    MOST_SHARED_BYTES,
+    Echo,
+    Fault,
+    Place,
+)
+from kernbind_runtime.languages.types import ArrayType, Reference
+
+_MOST_PASSES = 16
+
+
+class Checker:
+    store = staticmethod(conversions.store)
+
+    def __init__(self, module: syntax.Module, dialect: Dialect) -> None:
+        self.items, self.dialect = module.items, dialect
+        self.faults, self.warnings = list(module.faults), list[Fault]()
+        self.functions: list[ir.Function] = []
+        """Each after those that it calls."""
+        self.depth = 0
+        self._checked: dict[syntax.Function, ir.Function | None] = {}
+        self._constants: dict[syntax.Constant, Value | None] = {}
+
+    def check(self, has_host_code: bool) -> None:
+        """With host code about, only what kernels use is checked."""
+        for name, item in self.items.items():
+            if isinstance(item, syntax.Constant) and not has_host_code:
+                self._note_constant(item, name)
+        functions = [each for each in self.items.values() if isinstance(each, syntax.Function)]
+        roots = [each for each in functions if each.is_kernel or not has_host_code]
+        for source in self._callees_first(roots):
+            if len(self.faults) < MOST_FAULTS:
+                self._checked[source] = self._function(source)
+
+    def _callees_first(self, roots: list[syntax.Function]) -> Iterator[syntax.Function]:
+        seen: set[syntax.Function] = set()
+        pending = [(each, False) for each in reversed(roots)]
+        while pending:
+            source, is_ready = pending.pop()
+            if is_ready:
+                yield source
+            elif source not in seen:
+                seen.add(source)
+                callees = (self.items.get(name) for name in reversed(source.calls))
+                pending.append((source, True))
+                pending += ((each, False) for each in callees if isinstance(each, syntax.Function))
+
+    def function(self, source: syntax.Function, at: Place) -> ir.Function:
+        """The function that a call at this place names."""
+        if source.is_kernel:
+            raise Fault(at, f"`{source.name}` is a kernel, which only the host can launch")
+        if source not in self._checked:
+            raise Fault(at, f"`{source.name}` is recursive, which a kernel cannot be; use a loop")
+        if function := self._checked[source]:
+            return function
+        raise Echo(at, f"`{source.name}` has faults")
+
+    def constant(self, item: syntax.Constant, use: syntax.Name) -> Value:
+        self._note_constant(item, use.name)
+        match self._constants[item]:
+            case None:
+                raise Fault(use.at, f"`{use.name}` is defined in terms of itself")
+            case Nothing():
+                raise Echo(use.at, f"`{use.name}` has faults")
+            case value:
+                return value
+
+    def _note_constant(self, item: syntax.Constant, name: str) -> None:
+        if item not in self._constants:
+            self._constants[item] = None
+            frame = Frame(self, ir.Function(name, item.at.line, False, ""))
+            self._constants[item] = frame.attempt(lambda: _constant(frame, item, name))
+            self.faults += frame.faults
+
+    def _function(self, source: syntax.Function) -> ir.Function | None:
+        inference = Inference()
+        for _ in range(_MOST_PASSES):
+            function = ir.Function(source.name, source.at.line, source.is_kernel, source.doc)
+            frame = Frame(self, function, inference, source)
+            frame.attempt(lambda: _body(frame, source))  # noqa: B023
+            if function.weight > MOST_NODES:
+                message = f"with its calls inlined, it has over {MOST_NODES} operations"
+                frame.faults = [Fault(source.at, f"`{source.name}` is too large: {message}")]
+                break
+            if inference.settled():
+                break
+        else:
+            message = f"the types in `{source.name}` cannot be inferred; declare more of them"
+            frame.faults = [Fault(source.at, message)]
+        if (
+            source.is_kernel
+            and (size := sum(map(names.size_of, function.shared))) > MOST_SHARED_BYTES
+        ):
+            message = f"takes {size} bytes of shared memory, and may take {MOST_SHARED_BYTES}"
+            frame.faults.append(Echo(source.at, f"`{source.name}` {message}"))
+        self.faults += frame.faults
+        self.warnings += frame.warnings
+        if frame.faults:
+            return None
+        self.functions.append(function)
+        return function
+
+
+def _constant(frame: Frame, item: syntax.Constant, name: str) -> Value:
+    type, value = names.declared_type(frame, item.type), loaded(frame.value(item.value))
+    at = item.value.at
+    if isinstance(value, Type) and type is None:
+        return value
+    if isinstance(value, NewArray):
+        value = names.declared_array(frame, type, value, at)
+        if not value.values:
+            raise Fault(at, "a shared array is declared inside a function")
+        known = list(value.values)
+    else:
+        value = scalar(value, at)
+        value = conversions.coerce(frame, value, scalar_type(type, at), at) if type else value
+        known = [value]
+    firm = (
+        each if isinstance(each, ir.Literal) else conversions.firm(frame, each, at)
+        for each in known
+    )
+    if frame.block or not all(isinstance(each, ir.Literal) for each in firm):
+        raise Fault(at, f"the value of `{name}` cannot be worked out before the kernel runs")
+    return value
+
+
+def _body(frame: Frame, source: syntax.Function) -> Value:
+    function = frame.function
+    for each in source.parameters:
+        slot = frame.attempt(lambda: _parameter(frame, each))  # noqa: B023
+        frame.scopes[0][each.name.name] = slot
+    frame.result = Result(source, _results(frame, source))
+    value = frame.read(source.body)
+    if value is Nothing.VOID and frame.result.variables:
+        raise Fault(source.at, f"`{source.name}` can reach its end without returning a value")
+    if value is not Nothing.VOID:
+        control.finish(frame, value, source.body)
+    function.results = frame.result.variables or []
+    function.body = frame.prologue + frame.block
+    return Nothing.VOID
+
+
+def _results(frame: Frame, source: syntax.Function) -> list[ir.Variable] | None:
+    if source.result is None:
+        return None
+    nodes = source.result.items if isinstance(source.result, syntax.Tuple) else [source.result]
+    if nodes and source.is_kernel:
+        raise Fault(source.result.at, "a kernel cannot return a value; store it in an array")
+    return [
+        ir.Variable("result", scalar_type(names.type_of(frame, each), each.at)) for each in nodes
+    ]
+
+
+def _parameter(frame: Frame, parameter: syntax.Parameter) -> Value:
+    name, at, is_kernel = parameter.name.name, parameter.type.at, frame.function.is_kernel
+    if name in frame.scopes[0]:
+        raise Fault(parameter.name.at, f"two parameters are named `{name}`")
+    match type := names.type_of(frame, parameter.type):
+        case ArrayType() if is_kernel and any(type.shape):
+            raise Fault(at, "a kernel's array has the length of its argument; declare none")
+        case ArrayType():
+            variable = ir.Variable(name, type.element, type.shape, "parameter", type.writable)
+        case Reference() if is_kernel:
+            raise Fault(at, "a kernel cannot take a reference to one number; take a slice")
+        case Reference():
+            variable = ir.Variable(name, type.element, (), "reference", type.writable)
+        case _:
+            variable = ir.Variable(name, type, (), "parameter", parameter.name.mutable)
+    frame.function.parameters.append(variable)
+    return Slot(whole(variable))

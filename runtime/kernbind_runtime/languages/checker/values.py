@@ -1,0 +1,77 @@
+"""What a piece of syntax can stand for while it is checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import TypeAlias
+
+from kernbind_runtime.languages import ir
+from kernbind_runtime.languages.types import ArrayType, Reference, Scalar
+
+
+class Nothing(Enum):
+    VOID = "nothing"
+    NEVER = "code that does not finish"
+    """What `return` gives, and what a faulty statement is taken to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """An array, or a scalar that is named and not yet read."""
+
+    read: ir.Read
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    items: Sequence[Value]
+
+
+@dataclass(frozen=True, slots=True)
+class NewArray:
+    """An array that has no name yet, and so no storage."""
+
+    element: Scalar | None
+    """None if it is to be inferred."""
+    shape: tuple[int, ...]
+    values: Sequence[ir.Expression]
+    """One for all its elements, or one for each. None at all for a shared array."""
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    start: ir.Expression
+    stop: ir.Expression
+    step: ir.Expression
+    inclusive: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Counted:
+    """Any other sequence to loop over."""
+
+    count: ir.Expression
+    item: Callable[[ir.Expression], Value]
+
+
+Type: TypeAlias = Scalar | ArrayType | Reference
+Value: TypeAlias = ir.Expression | Slot | Group | NewArray | Range | Counted | Type | Nothing
+
+
+def described(value: Value) -> str:
+    match value:
+        case Nothing():
+            return value.value
+        case Slot(read=read):
+            return "an array" if read.shape else read.type.name
+        case Group():
+            return f"{len(value.items)} values"
+        case NewArray():
+            return "an array that has no name"
+        case Range() | Counted():
+            return "a sequence"
+        case Scalar() | ArrayType() | Reference():
+            return "a type"
+    return value.type.name

@@ -1,0 +1,1 @@
+"""Prints the IR as CUDA C++, over `<kernbind/languages.cuh>`. Start at `program`."""

@@ -1,0 +1,1 @@
+"""One thin parser for each language. They know spelling, and nothing of types."""

@@ -1,0 +1,73 @@
+"""The way in: a source in one of the three languages, to CUDA C++ or to diagnostics."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from kernbind_contract import ProgramDiagnostic, ProgramFormat, Severity, SourceLocation
+from kernbind_runtime.languages import dialect, ir, syntax
+from kernbind_runtime.languages.checker.module import Checker
+from kernbind_runtime.languages.emitter.program import emit
+from kernbind_runtime.languages.faults import MOST_BYTES, MOST_FAULTS, TOO_DEEP, Echo, Fault, Place
+
+DIALECTS = {
+    ProgramFormat.PYTHON: dialect.PYTHON,
+    ProgramFormat.RUST: dialect.RUST,
+    ProgramFormat.TYPESCRIPT: dialect.TYPESCRIPT,
+}
+
+
+@dataclass(frozen=True)
+class Translation:
+    diagnostics: tuple[ProgramDiagnostic, ...]
+    cuda: str | None = None
+    """None if any diagnostic is an error."""
+    kernels: Mapping[str, ir.Function] = field(default_factory=dict)
+    """By their names in `cuda`."""
+
+
+def translate(format: ProgramFormat, text: str, name: str) -> Translation:
+    """`text` has LF line ends. `name` is the file that diagnostics and faults give."""
+    try:
+        checker = _check(format, text)
+        if checker.faults:
+            causes = [each for each in checker.faults if not isinstance(each, Echo)]
+            return Translation(_report(Severity.ERROR, causes or checker.faults[:1], text, name))
+        # NVRTC writes a file's name into PTX unescaped, and then cannot assemble a quote.
+        quotable = "".join(c if c.isprintable() and c not in '"\\' else "?" for c in name)
+        cuda, kernels = emit(checker.functions, quotable)
+    except Fault as fault:
+        return Translation(_report(Severity.ERROR, [fault], text, name))
+    except RecursionError:  # The caller's own stack may already be deep.
+        fault_of_depth = Fault(Place(1, 0), TOO_DEEP.replace("this is", "something here is"))
+        return Translation(_report(Severity.ERROR, [fault_of_depth], text, name))
+    return Translation(_report(Severity.WARNING, checker.warnings, text, name), cuda, kernels)
+
+
+def _check(format: ProgramFormat, text: str) -> Checker:
+    if len(text.encode()) > MOST_BYTES:
+        raise Fault(Place(1, 0), f"the source is over {MOST_BYTES >> 20} MiB; split it")
+    # Only now, and only this language's grammar.
+    parsers = importlib.import_module(f"{__package__}.parsers.{format.name.lower()}")
+    parse: Callable[[str], syntax.Module] = parsers.parse
+    checker = Checker(parse(text), DIALECTS[format])
+    checker.check(has_host_code=format is ProgramFormat.PYTHON)
+    if not checker.faults and not any(each.is_kernel for each in checker.functions):
+        raise Fault(Place(1, 0), f"there is no kernel in this source\n  {checker.dialect.kernel}")
+    return checker
+
+
+def _report(
+    severity: Severity, faults: Iterable[Fault], text: str, name: str
+) -> tuple[ProgramDiagnostic, ...]:
+    lines = text.split("\n")
+
+    def located(at: Place) -> SourceLocation:
+        line = min(at.line, len(lines))
+        before = lines[line - 1].encode()[: at.offset].decode(errors="ignore")
+        return SourceLocation(file=name, line=line, column=len(before) + 1)
+
+    distinct = sorted({(each.at, each.message) for each in faults})[:MOST_FAULTS]
+    return tuple(ProgramDiagnostic(severity, message, located(at)) for at, message in distinct)
