@@ -51,16 +51,16 @@ class Buffer(Generic[T_co]):
         self.lease: object = None
         """For another library that has been told its address. It outlasts `close`."""
         self._claim: Claim | None = memory.claim()
-        self._identity = (memory.serial, layout, dtype)
+        self.identity = (memory.serial, layout, dtype)
         # Closing reaches each view, however many steps away, and no view keeps another alive.
         self._ancestors: list[weakref.ref[Buffer[np.generic]]] = []
         self._views: weakref.WeakValueDictionary[int, Buffer[np.generic]] | None = None
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Buffer) and self._identity == other._identity
+        return isinstance(other, Buffer) and self.identity == other.identity
 
     def __hash__(self) -> int:
-        return hash(self._identity)
+        return hash(self.identity)
 
     @property
     def nbytes(self) -> int:

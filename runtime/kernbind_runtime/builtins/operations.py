@@ -15,6 +15,7 @@ from kernbind_runtime.arrays.elements import DType, name_of
 from kernbind_runtime.buffer import Buffer, T
 from kernbind_runtime.builtins import kernels, moves
 from kernbind_runtime.device import Device
+from kernbind_runtime.scheduling.resource import Memory
 from kernbind_runtime.scheduling.work import Work, sequence, using
 
 _KINDS = {"b": "booleans", "i": "integers", "f": "real floats", "c": "complex floats"}
@@ -44,8 +45,28 @@ OPERATIONS = {
 }
 _SCALE = Operation("multiply(a, s)", "fc")
 
+# By the operation and the identities of its buffers. None of these holds memory.
+_recent_plans: dict[tuple[object, ...], Work] = {}
+_MOST_PLANS = 1024
+
 
 def plan(device: Device, name: str, inputs: Sequence[Buffer[T]], output: Buffer[T]) -> Work:
+    key = (device, name, output.identity, *[each.identity for each in inputs])
+    work = _recent_plans.get(key)
+    if work is None:
+        work = _new_plan(device, name, inputs, output)
+        if len(_recent_plans) >= _MOST_PLANS:
+            _recent_plans.clear()
+        if not any(isinstance(each, Memory) for each in (*work.held, *work.private)):
+            _recent_plans[key] = work
+    return using(_memories(inputs, output), work)
+
+
+def _memories(inputs: Sequence[Buffer[T]], output: Buffer[T]) -> list[Memory]:
+    return [output.writable_memory(), *[each.open_memory() for each in inputs]]
+
+
+def _new_plan(device: Device, name: str, inputs: Sequence[Buffer[T]], output: Buffer[T]) -> Work:
     operation = OPERATIONS.get(name)
     if operation is None:
         raise KernelNotFoundError(
@@ -58,10 +79,10 @@ def plan(device: Device, name: str, inputs: Sequence[Buffer[T]], output: Buffer[
     for role, buffer in roles.items():
         _check_operand(f"{name}: {role}", buffer, device, inputs[0], operation.reduces)
     _check_kind(name, operation, output.dtype)
-    held = (output.writable_memory(), *(each.open_memory() for each in inputs))
+    _memories(inputs, output)  # A closed buffer is refused before anything is compiled.
     if operation.reduces:
-        return using(held, _reduction(name, operation, inputs[0], output))
-    return using(held, _elementwise(name, operation, inputs, output))
+        return _reduction(name, operation, inputs[0], output)
+    return _elementwise(name, operation, inputs, output)
 
 
 def check_scalable(buffer: Buffer[T]) -> None:

@@ -18,6 +18,9 @@ class Work:
 
 
 def sequence(*steps: Work) -> Work:
+    if len(steps) == 1:
+        return steps[0]
+
     def enqueue(stream: int) -> None:
         for step in steps:
             step.enqueue(stream)
