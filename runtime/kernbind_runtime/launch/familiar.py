@@ -67,16 +67,16 @@ class Storages:
     """PyTorch's storages on one device that queued work holds, so that each is taken on once."""
 
     def __init__(self, device: Device) -> None:
-        self.known: dict[int, Callable[[], Memory | None]] = {}
-        """By the storage's `id`, which stays its own for as long as the memory holds it."""
+        self.known: dict[Storage, Callable[[], Memory | None]] = {}
+        """Weak references, each of which takes its entry with it."""
         self._device = device
 
     def add(self, tensor: Tensor, storage: Storage) -> Memory:
         if not tensor.is_cuda or tensor.get_device() != self._device.hardware.location[1]:
             raise Unfamiliar
         self._device.scheduler.take_on(storage.nbytes())
-        memory, key = Memory(storage.data_ptr(), storage.nbytes(), None, storage), id(storage)
-        self.known[key] = weakref.ref(memory, functools.partial(self.known.pop, key))
+        memory = Memory(storage.data_ptr(), storage.nbytes(), None, storage)
+        self.known[storage] = weakref.ref(memory, functools.partial(self.known.pop, storage))
         return memory
 
 

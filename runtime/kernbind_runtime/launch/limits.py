@@ -34,13 +34,11 @@ class Limits:
         self._static_shared = function.resources.shared_bytes
         self._lock = threading.Lock()
         self.max_plain_size = 0 if entry.required_size else self._max_threads
-        """Any size from 1 to this passes `block`."""
+        """A size of up to this many threads passes `block`, if the device allows its axes."""
         self.allowed_shared = max(_SHARED_WITHOUT_OPT_IN - self._static_shared, 0)
         """Dynamic shared memory that needs no further opt-in."""
 
     def grid(self, workgroups: WorkgroupCountLike) -> Triple:
-        if grid := _plain_triple(workgroups, WorkgroupCount, self._hardware.max_grid):
-            return grid
         grid = self._triple("workgroups", workgroups, WorkgroupCount, least=0)
         self._check_axes(
             "workgroups",
@@ -51,9 +49,6 @@ class Limits:
         return grid
 
     def block(self, size: WorkgroupSizeLike | None) -> Triple:
-        block = _plain_triple(size, WorkgroupSize, self._hardware.max_block)
-        if block and block[0] * block[1] * block[2] <= self.max_plain_size:
-            return block
         if size is None:
             block = (DEFAULT_WORKGROUP_SIZE, 1, 1)
             given = f"the default workgroup_size of {DEFAULT_WORKGROUP_SIZE}"
@@ -152,23 +147,6 @@ class Limits:
 
     def _refusal(self, cause: str, remedy: str) -> InvalidArgumentError:
         return InvalidArgumentError(f"{self._entry.name}: {cause}.\n  {remedy}")
-
-
-def _plain_triple(
-    given: object, record: type[WorkgroupCount | WorkgroupSize], limits: Triple
-) -> Triple | None:
-    """The usual forms, quickly: a record or a tuple of Python's ints, from 1 to the limits."""
-    if type(given) is record:
-        x, y, z = given.x, given.y, given.z
-    elif type(given) is tuple and 1 <= len(given) <= 3:
-        x, y, z = (*given, 1, 1)[:3]
-    else:
-        return None
-    if type(x) is int and type(y) is int and type(z) is int:
-        most_x, most_y, most_z = limits
-        if 0 < x <= most_x and 0 < y <= most_y and 0 < z <= most_z:
-            return x, y, z
-    return None
 
 
 def _integer(value: object) -> int | None:

@@ -11,7 +11,9 @@ from typing import TypeAlias
 from kernbind_contract import (
     DEFAULT_WORKGROUP_SIZE,
     StreamLike,
+    WorkgroupCount,
     WorkgroupCountLike,
+    WorkgroupSize,
     WorkgroupSizeLike,
 )
 from kernbind_runtime.compiler.ctype import CType
@@ -32,7 +34,6 @@ _ONE_DIGIT = 2**30 - 1  # Python compares these quickest.
 
 _SOURCE = """
 def queue(arguments, workgroups, size, stream, shared):
-    global last_handle
     if device.inherited: device.check_usable()
     if stream is None:
         timeline, on = default, on_default
@@ -44,14 +45,16 @@ def queue(arguments, workgroups, size, stream, shared):
     if type(workgroups) is int and workgroups > 0 and workgroups <= {most_workgroups}:
         gx, gy, gz = workgroups, 1, 1
     else:
-        gx, gy, gz = limits.grid(workgroups)
-        if not (gx and gy and gz): return {generally}
+        {grid_axes}:
+            gx, gy, gz = limits.grid(workgroups)
+            if not (gx and gy and gz): return {generally}
     if type(size) is int and size > 0 and size <= {most_threads}:
         bx, by, bz = size, 1, 1
     elif size is None and {default_size} <= {most_threads}:
         bx, by, bz = {default_size}, 1, 1
     else:
-        bx, by, bz = limits.block(size)
+        {block_axes} or bx * by * bz > {most_threads}:
+            bx, by, bz = limits.block(size)
     if shared: limits.admit_shared(shared)
 
     # The driver reads a block with the GIL released, so each launch takes one for itself.
@@ -79,6 +82,18 @@ def queue(arguments, workgroups, size, stream, shared):
         return event
     return {generally}
 """
+# Reads a record or a tuple, and ends in the test that it is not plainly within the limits.
+_AXES = """\
+if type({given}) is {record}:
+            {p}x, {p}y, {p}z = {given}.x, {given}.y, {given}.z
+        elif type({given}) is tuple and 0 < len({given}) <= 3:
+            {p}x, {p}y, {p}z = (*{given}, 1, 1)[:3]
+        else:
+            {p}x = None
+        if not (
+            type({p}x) is int and type({p}y) is int and type({p}z) is int
+            and 0 < {p}x <= {0} and 0 < {p}y <= {1} and 0 < {p}z <= {2}
+        )"""
 
 
 def unrolled(
@@ -97,9 +112,12 @@ def unrolled(
     module, *variables = always_held
     always = {"module": module} | {f"variable{i}": each for i, each in enumerate(variables)}
     held = [*always, *packing.held]
+    max_grid, max_block = device.hardware.max_grid, device.hardware.max_block
     source = _SOURCE.format(
+        grid_axes=_AXES.format(*max_grid, p="g", given="workgroups", record="WorkgroupCount"),
+        block_axes=_AXES.format(*max_block, p="b", given="size", record="WorkgroupSize"),
         generally="generally(arguments, workgroups, size, stream, shared)",
-        most_workgroups=min(device.hardware.max_grid[0], _ONE_DIGIT),
+        most_workgroups=min(max_grid[0], _ONE_DIGIT),
         most_threads=limits.max_plain_size,
         default_size=DEFAULT_WORKGROUP_SIZE,
         packing=textwrap.indent("\n".join(packing.steps), " " * 8),
@@ -113,6 +131,8 @@ def unrolled(
         **launch.scope,
         "Event": Event,
         "UNFAMILIAR": UNFAMILIAR,
+        "WorkgroupCount": WorkgroupCount,
+        "WorkgroupSize": WorkgroupSize,
         "default": device.scheduler.default,
         "device": device,
         "free_blocks": [],

@@ -11,15 +11,19 @@ from kernbind_runtime.launch.pointers import address_of, as_buffer, no_array
 from kernbind_runtime.refusal import Refusal
 
 
+def may_point(declared: ctype.Untyped) -> bool:
+    return declared.size == 8 and declared.encoding != "float"
+
+
 def untyped_encoder(declared: ctype.Untyped) -> Encoder:
     size, encoding = declared.size, declared.encoding
-    may_point = size == 8 and encoding != "float"
+    takes_arrays = may_point(declared)
     python_number = _python_number_encoder(declared)
 
     def encode(value: object, launch: Launch) -> bytes:
-        if may_point and value is None:
+        if takes_arrays and value is None:
             return bytes(8)
-        if may_point and (buffer := as_buffer(value, launch, None)) is not None:
+        if takes_arrays and (buffer := as_buffer(value, launch, None)) is not None:
             return address_of(value, buffer, 1)
         if encoding == "pointer":
             raise no_array(value, ", or None for null")
