@@ -1,0 +1,39 @@
+"""What a statically typed frontend must know of a spec's types, which their shapes have lost."""
+
+from collections.abc import Iterable
+
+from ..spec import Spec, model, types
+from ..spec.types import Builtin, Type
+
+
+def as_passed(spec: Spec, type: Type) -> Type:
+    """A parameter's type, where any value will do for a handle with `@acceptsValue`."""
+    match type:
+        case types.ListOf(element):
+            return types.ListOf(as_passed(spec, element))
+        case types.Optional(element):
+            return types.Optional(as_passed(spec, element))
+        case types.Declared() if spec.lookup(type).decorator("acceptsValue"):
+            return Builtin.VALUE
+    return type
+
+
+def element_variables(used: Iterable[Type]) -> list[str]:
+    """The type parameters that stand for the elements of a handle or an array, in order."""
+    parts = (part for type in used for part in types.walk(type))
+    holders = (part for part in parts if isinstance(part, types.Declared | types.HostArray))
+    inner = (each for holder in holders for each in types.walk(holder))
+    return list(dict.fromkeys(each.name for each in inner if isinstance(each, types.Variable)))
+
+
+def held_inline(spec: Spec, name: str) -> set[str]:
+    """The declarations inside one, with no list, map or optional between. It may hold itself."""
+    found: set[str] = set()
+    pending = [types.Declared(name)]
+    while pending:
+        declaration = spec.lookup(pending.pop())
+        for type, _ in model.types_in(declaration):
+            if isinstance(type, types.Declared) and type.name not in found:
+                found.add(type.name)
+                pending.append(type)
+    return found
