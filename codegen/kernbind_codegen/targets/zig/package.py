@@ -1,0 +1,72 @@
+"""The package's files."""
+
+import zlib
+from pathlib import Path, PurePosixPath
+
+from ...abi import Abi, shapes
+from ...abi.facts import facts
+from ...comments import line_comment
+from ...output import Tree, banner
+from ...templating import environment
+from ...words import pascal_case
+from . import declarations, naming
+from .calls import Call, Holder, one_line
+from .spelling import WIDTH, string
+
+
+def _doc(text: str, marker: str = "///", depth: int = 0) -> str:
+    return line_comment(text, "    " * depth + marker, WIDTH)
+
+
+_FILTERS = {
+    "doc": _doc,
+    "error_name": pascal_case,
+    "one_line": one_line,
+    "string": string,
+    "type_name": naming.type_name,
+}
+
+
+def package(abi: Abi) -> Tree:
+    templates = environment(__name__.rpartition(".")[0], _FILTERS)
+    context = _context(abi)
+    first_line = banner(Path(abi.spec.source.file).name)
+    return {
+        PurePosixPath(name.removesuffix(".jinja")): (
+            f"// {first_line}\n\n{templates.get_template(name).render(context)}"
+        )
+        for name in templates.list_templates()
+        if ".zig" in name
+    }
+
+
+def _context(abi: Abi) -> dict[str, object]:
+    scope = naming.root_scope(abi)
+    holders = [Holder(abi, handle, scope) for handle in abi.handles]
+    functions = [Call(abi, function, scope, ()) for function in abi.free_functions]
+    calls = [*functions, *(call for holder in holders for call in holder.calls)]
+    faults = declarations.faults(abi)
+    name = naming.package(abi.prefix)
+    return {
+        "abi": abi,
+        "constants": declarations.constants(abi),
+        "enums": list(map(declarations.enum, abi.enums)),
+        "error_set": declarations.error_set(faults),
+        "facts": facts(abi),
+        "faults": faults,
+        "fingerprint": _fingerprint(name),
+        "functions": functions,
+        "holders": holders,
+        "module": naming.module(abi.prefix),
+        "options": list(filter(None, (call.options for call in calls))),
+        "package": name,
+        "records": [declarations.record(abi, each) for each in abi.records + abi.errors],
+        "shapes": shapes,
+        "unions": [declarations.union(abi, each) for each in abi.unions],
+        "width": WIDTH,
+    }
+
+
+def _fingerprint(name: str) -> int:
+    """The name's checksum, then an identifier, which `zig init` would have drawn at random."""
+    return zlib.crc32(name.encode()) << 32 | zlib.adler32(name.encode())
