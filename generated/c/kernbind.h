@@ -376,7 +376,8 @@ typedef struct kernbind_buffer_copy_to_options_t kernbind_buffer_copy_to_options
 typedef struct kernbind_buffer_fill_options_t kernbind_buffer_fill_options_t;
 typedef struct kernbind_buffer_fill_zero_options_t kernbind_buffer_fill_zero_options_t;
 typedef struct kernbind_buffer_scale_options_t kernbind_buffer_scale_options_t;
-typedef struct kernbind_kernel_suggest_workgroup_size_options_t kernbind_kernel_suggest_workgroup_size_options_t;
+typedef struct kernbind_kernel_suggest_workgroup_size_options_t
+    kernbind_kernel_suggest_workgroup_size_options_t;
 typedef struct kernbind_kernel_launch_options_t kernbind_kernel_launch_options_t;
 typedef struct kernbind_workgroup_count_options_t kernbind_workgroup_count_options_t;
 typedef struct kernbind_device_compile_options_t kernbind_device_compile_options_t;
@@ -431,7 +432,10 @@ typedef struct {
     size_t count;
 } kernbind_program_diagnostic_list_t;
 #define kernbind_program_diagnostic_list_of(...) \
-    KERNBIND_LIST_OF(kernbind_program_diagnostic_list_t, const kernbind_program_diagnostic_t *, __VA_ARGS__)
+    KERNBIND_LIST_OF( \
+        kernbind_program_diagnostic_list_t, \
+        const kernbind_program_diagnostic_t *, \
+        __VA_ARGS__)
 
 typedef struct {
     const uint32_t *items;
@@ -445,7 +449,10 @@ typedef struct {
     size_t count;
 } kernbind_kernel_parameter_list_t;
 #define kernbind_kernel_parameter_list_of(...) \
-    KERNBIND_LIST_OF(kernbind_kernel_parameter_list_t, const kernbind_kernel_parameter_t *, __VA_ARGS__)
+    KERNBIND_LIST_OF( \
+        kernbind_kernel_parameter_list_t, \
+        const kernbind_kernel_parameter_t *, \
+        __VA_ARGS__)
 
 typedef struct {
     const kernbind_string_t *items;

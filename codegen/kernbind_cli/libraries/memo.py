@@ -28,9 +28,10 @@ def find(
     roots = [path.absolute() for path in specs]
     request = toolchain.digest(product, roots, runtime, tools, sys.executable, sys.version)
     memo = toolchain.folder("memos") / f"{request}.json"
-    with suppress(OSError, ValueError):
+    with suppress(OSError, TypeError, ValueError):
         path, inputs, contents = json.loads(memo.read_bytes())
         if contents == _contents(inputs) and Path(path).is_file():
+            toolchain.require_private(Path(path).parent)
             return Path(path)
 
     from .building import build_header, build_library

@@ -40,14 +40,18 @@ def digest(*inputs: object) -> str:
 
 
 def folder(name: str) -> Path:
-    """A folder in the cache. It holds code to run, so nobody else may be able to write to it."""
     path = _cache() / "libraries" / name
     for each in (path.parents[1], path.parent, path):
         each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    require_private(path)
+    return path
+
+
+def require_private(path: Path) -> None:
+    """A folder of the cache holds code to run, so nobody else may be able to write to it."""
     status = path.stat()
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:
         raise BuildError(f"others can write to {path}; remove it, or set KERNBIND_CACHE_DIR")
-    return path
 
 
 @contextmanager

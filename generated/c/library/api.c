@@ -348,7 +348,8 @@ static Type Type_kernel_launch_options = {
     .field_count = 3,
     .least_field_count = 0,
     .fields = (const Slot[]){
-        {.name = "workgroup_size", .type = &Type_optional_workgroup_size, .offset = 8, .untouched = true},
+        {.name = "workgroup_size", .type = &Type_optional_workgroup_size, .offset = 8,
+         .untouched = true},
         {.name = "stream", .type = &Type_optional_stream, .offset = 16, .untouched = true},
         {.name = "shared_bytes", .type = &Fixed_usize, .offset = 24},
     },
@@ -448,7 +449,8 @@ static Type Type_kernel_dispatch_options = {
     .field_count = 3,
     .least_field_count = 0,
     .fields = (const Slot[]){
-        {.name = "workgroup_size", .type = &Type_optional_workgroup_size, .offset = 8, .untouched = true},
+        {.name = "workgroup_size", .type = &Type_optional_workgroup_size, .offset = 8,
+         .untouched = true},
         {.name = "stream", .type = &Type_optional_stream, .offset = 16, .untouched = true},
         {.name = "shared_bytes", .type = &Fixed_usize, .offset = 24},
     },
@@ -517,7 +519,8 @@ static Type Type_pipeline_add_dispatch_options = {
     .field_count = 2,
     .least_field_count = 0,
     .fields = (const Slot[]){
-        {.name = "workgroup_size", .type = &Type_optional_workgroup_size, .offset = 8, .untouched = true},
+        {.name = "workgroup_size", .type = &Type_optional_workgroup_size, .offset = 8,
+         .untouched = true},
         {.name = "shared_bytes", .type = &Fixed_usize, .offset = 16},
     },
 };
@@ -552,7 +555,8 @@ static Type Type_compute_error = {
         {.name = "kind", .type = &Type_compute_error_kind, .offset = 4},
         {.name = "message", .type = &Fixed_string, .offset = 8},
         {.name = "backend_code", .type = &Type_optional_int32, .offset = 24},
-        {.name = "report", .type = &Type_optional_program_report, .offset = 32, .conditional = true},
+        {.name = "report", .type = &Type_optional_program_report, .offset = 32,
+         .conditional = true},
     },
 };
 
@@ -837,7 +841,8 @@ static Type Type_kernel_parameter = {
         {.name = "name", .type = &Fixed_string, .offset = 8},
         {.name = "kind", .type = &Type_parameter_kind, .offset = 24},
         {.name = "type_name", .type = &Fixed_string, .offset = 32},
-        {.name = "dtype", .type = &Type_optional_element_type, .offset = 48, .untouched = true},
+        {.name = "dtype", .type = &Type_optional_element_type, .offset = 48,
+         .untouched = true},
         {.name = "readonly", .type = &Fixed_boolean, .offset = 56},
         {.name = "byte_length", .type = &Fixed_usize, .offset = 64},
         {.name = "alignment", .type = &Fixed_usize, .offset = 72},

@@ -21,11 +21,13 @@ static bool give_integer(const Type *type, PyObject *value, void *place) {
     PyObject *number = PyNumber_Index(value);
     if (!number) return false;
     bool is_signed = type->kind == SIGNED;
-    uint64_t bits = is_signed ? (uint64_t)PyLong_AsLongLong(number) : PyLong_AsUnsignedLongLong(number);
+    uint64_t bits =
+        is_signed ? (uint64_t)PyLong_AsLongLong(number) : PyLong_AsUnsignedLongLong(number);
     Py_DecRef(number);
     if (bits == UINT64_MAX && PyErr_Occurred()) return false;
     unsigned spare = 64 - 8 * (unsigned)type->size;
-    uint64_t kept = is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits << spare >> spare;
+    uint64_t kept =
+        is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits << spare >> spare;
     if (kept != bits) return REFUSE("%R does not fit in %u bits", value, 64 - spare);
     memcpy(place, &bits, type->size);
     return true;
@@ -142,11 +144,12 @@ static bool give_array(Crossing *crossing, PyObject *value, Abi_host_array_t *ar
     enum { ARRAY, CODE, SHAPE, ADDRESS, SIZE };
     PyObject *parts = CALL_SCRIPT("give array", "(O)", value);
     Span shape = {0};
-    bool is_given = parts && hold(crossing, PyTuple_GetItem(parts, ARRAY), NULL, NULL) &&
-                    give_integer(&Fixed_uint32, PyTuple_GetItem(parts, CODE), &array->element_type) &&
-                    give_list(crossing, &Fixed_usize, PyTuple_GetItem(parts, SHAPE), &shape) &&
-                    give_integer(&Fixed_usize, PyTuple_GetItem(parts, ADDRESS), &array->data) &&
-                    give_integer(&Fixed_usize, PyTuple_GetItem(parts, SIZE), &array->size);
+    bool is_given =
+        parts && hold(crossing, PyTuple_GetItem(parts, ARRAY), NULL, NULL) &&
+        give_integer(&Fixed_uint32, PyTuple_GetItem(parts, CODE), &array->element_type) &&
+        give_list(crossing, &Fixed_usize, PyTuple_GetItem(parts, SHAPE), &shape) &&
+        give_integer(&Fixed_usize, PyTuple_GetItem(parts, ADDRESS), &array->data) &&
+        give_integer(&Fixed_usize, PyTuple_GetItem(parts, SIZE), &array->size);
     array->shape = shape.items;
     array->rank = shape.count;
     Py_DecRef(parts);
@@ -160,7 +163,9 @@ static bool give_content(Crossing *crossing, PyObject *content, Abi_value_t *val
     char *data;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(content, &data, &size)) return false;
-    if ((size_t)size > sizeof value->scalar) return REFUSE("a scalar has %zd bytes, not 1 to 16", size);
+    if ((size_t)size > sizeof value->scalar) {
+        return REFUSE("a scalar has %zd bytes, not 1 to 16", size);
+    }
     memcpy(value->scalar, data, (size_t)size);
     return true;
 }
@@ -168,7 +173,8 @@ static bool give_content(Crossing *crossing, PyObject *content, Abi_value_t *val
 static bool give_value(Crossing *crossing, PyObject *object, Abi_value_t *value) {
     enum { TAG, TYPE, CONTENT };
     PyObject *parts = CALL_SCRIPT("give value", "(O)", object);
-    bool is_given = parts && give_integer(&Fixed_uint32, PyTuple_GetItem(parts, TAG), &value->tag) &&
+    bool is_given = parts &&
+                    give_integer(&Fixed_uint32, PyTuple_GetItem(parts, TAG), &value->tag) &&
                     give_integer(&Fixed_uint32, PyTuple_GetItem(parts, TYPE), &value->type) &&
                     give_content(crossing, PyTuple_GetItem(parts, CONTENT), value);
     Py_DecRef(parts);
@@ -183,7 +189,9 @@ static bool give_any_handle(Crossing *crossing, PyObject *handle, uint64_t *key)
 }
 
 static bool give_nested(Crossing *crossing, Type *type, PyObject *value, void *place) {
-    if (crossing->depth == DEEPEST) return REFUSE("it holds itself, or nests over %d deep", DEEPEST);
+    if (crossing->depth == DEEPEST) {
+        return REFUSE("it holds itself, or nests over %d deep", DEEPEST);
+    }
     crossing->depth++;
     bool is_given = type->kind == STRUCT ? give_struct(crossing, type, value, place)
                     : type->kind == MAP  ? give_map(crossing, type, value, place)
@@ -205,13 +213,15 @@ bool Give(Crossing *crossing, Type *type, PyObject *value, void *place) {
     case REAL:
         return give_real(type, value, place);
     case STRING:
-        return give_bytes(crossing, PyUnicode_AsEncodedString(value, NULL, "backslashreplace"), place);
+        return give_bytes(
+            crossing, PyUnicode_AsEncodedString(value, NULL, "backslashreplace"), place);
     case PATH:
         return give_bytes(crossing, CALL_SCRIPT("give path", "(O)", value), place);
     case BYTES:
         return give_bytes(crossing, PyBytes_FromObject(value), place);
     case ELEMENT_TYPE:
-        return give_new(crossing, &Fixed_uint32, CALL_SCRIPT("give element type", "(O)", value), place);
+        return give_new(
+            crossing, &Fixed_uint32, CALL_SCRIPT("give element type", "(O)", value), place);
     case HOST_ARRAY:
         return give_array(crossing, value, place);
     case VALUE:

@@ -100,7 +100,8 @@ PyObject *Handles_take(uint64_t key, Type *type, bool is_public) {
     relinquish();
 
     if (!found) {
-        return PyErr_Format(*PyExc_ReferenceError, "is a key that was released, or never given out");
+        return PyErr_Format(
+            *PyExc_ReferenceError, "is a key that was released, or never given out");
     }
     if (found != type && type != &Api_any_handle) {
         Py_DecRef(object);

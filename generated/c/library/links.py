@@ -106,8 +106,8 @@ class _Linker:
         public = getattr(self._public, name, None) or type(name, (self.contract.Handle,), {})
 
         def make_public(core: object) -> object:
-            handle = public.__new__(public)
-            handle._core = core
+            handle: object = object.__new__(public)
+            object.__setattr__(handle, "_core", core)
             return handle
 
         return make_public
@@ -126,7 +126,8 @@ class _Linker:
         shared, public = (_found(each, record["python"]) for each in (self.contract, self._public))
         names = tuple(map(sys.intern, record["fields"]))
         _check_fields(shared, names)
-        return (shared, public), names, shared, public
+        is_plain = all(getattr(each, "__slots__", None) == names for each in (shared, public))
+        return (shared, public), names, shared, public, is_plain
 
     def _error(self, name: str) -> tuple[object, ...]:
         error = self._manifest["errors"][name]
@@ -134,7 +135,8 @@ class _Linker:
         classes = tuple(_found(each, error["python"]) for each in modules)
         kinds = [_found(self.contract, each) for each in error["kinds"].values()]
         _check_fields(classes[0], error["fields"], kinds)
-        return classes, tuple(error["fields"]), *(_error_maker(each, error) for each in modules)
+        makers = (_error_maker(each, error) for each in modules)
+        return classes, tuple(error["fields"]), *makers, False
 
     def _function(self, symbol: str) -> tuple[object, ...]:
         function = self._manifest["functions"][symbol]

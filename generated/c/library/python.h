@@ -55,6 +55,7 @@ enum { METH_NOARGS = 4, PyBUF_READ = 0x100, Py_file_input = 257 };
     X(PyObject *, PyObject_Call, PyObject *, PyObject *, PyObject *)                 \
     X(PyObject *, PyObject_CallFunction, PyObject *, const char *, ...)              \
     X(PyObject *, PyObject_CallMethod, PyObject *, const char *, const char *, ...)  \
+    X(int, PyObject_GenericSetAttr, PyObject *, PyObject *, PyObject *)              \
     X(PyObject *, PyObject_GetAttr, PyObject *, PyObject *)                          \
     X(PyObject *, PyObject_GetAttrString, PyObject *, const char *)                  \
     X(int, PyObject_IsInstance, PyObject *, PyObject *)                              \
@@ -65,6 +66,7 @@ enum { METH_NOARGS = 4, PyBUF_READ = 0x100, Py_file_input = 257 };
     X(PyObject *, PyTuple_New, Py_ssize_t)                                           \
     X(int, PyTuple_SetItem, PyObject *, Py_ssize_t, PyObject *)                      \
     X(Py_ssize_t, PyTuple_Size, PyObject *)                                          \
+    X(PyObject *, PyType_GenericAlloc, PyObject *, Py_ssize_t)                       \
     X(int, PyType_IsSubtype, PyObject *, PyObject *)                                 \
     X(PyObject *, PyUnicode_AsEncodedString, PyObject *, const char *, const char *) \
     X(const char *, PyUnicode_AsUTF8AndSize, PyObject *, Py_ssize_t *)               \

@@ -12,7 +12,9 @@ static bool is_sound(Span span, size_t item_size) {
     if (span.count > ((size_t)1 << 47) / item_size) {
         return REFUSE("has a count of %zu, which no memory could hold", span.count);
     }
-    if (span.count && !span.items) return REFUSE("is a null pointer with a count of %zu", span.count);
+    if (span.count && !span.items) {
+        return REFUSE("is a null pointer with a count of %zu", span.count);
+    }
     return true;
 }
 
@@ -86,30 +88,44 @@ static PyObject *take_map(Crossing *crossing, const Type *type, Span span) {
 int64_t Take_field_count(const Type *type, const void *place) {
     uint32_t count = *(const uint32_t *)place;
     if (count >= type->least_field_count && count <= type->field_count) return count;
-    const char *format = "has a field_count of %u, but %s has %u; make it with its `_make` function";
+    const char *format =
+        "has a field_count of %u, but %s has %u; make it with its `_make` function";
     REFUSE(format, count, type->link.name, type->field_count);
     return -1;
 }
 
-/** The class gives its defaults to the fields that the caller did not know of. */
-static PyObject *take_struct(Crossing *crossing, Type *type, const char *place) {
-    int64_t count = Take_field_count(type, place);
+typedef int Setter(PyObject *object, PyObject *name, PyObject *value);
+
+/** Takes a new reference to the object that gets the fields, and returns it. */
+static PyObject *take_fields(
+    Crossing *crossing, Type *type, const char *place, PyObject *object, Setter *set) {
     PyObject *names = Links_item(&type->link, LINKED_NAMES);
-    PyObject *fields = count < 0 ? NULL : PyDict_New();
-    for (int64_t index = 0; fields && index < count; index++) {
+    for (uint32_t index = 0; object && index < *(const uint32_t *)place; index++) {
         const Slot *field = &type->fields[index];
         PyObject *value = Take_slot(crossing, field, place + field->offset);
-        if (!value || PyDict_SetItem(fields, PyTuple_GetItem(names, index), value)) {
+        if (!value || set(object, PyTuple_GetItem(names, index), value)) {
             Error_step(crossing, ".");
-            Py_DecRef(fields);
-            fields = NULL;
+            Py_DecRef(object);
+            object = NULL;
         }
         Py_DecRef(value);
     }
-    if (!fields) return NULL;
-    int maker = crossing->untouched ? LINKED_PUBLIC_MAKER : LINKED_MAKER;
+    return object;
+}
+
+static PyObject *take_struct(Crossing *crossing, Type *type, const char *place) {
+    int64_t count = Take_field_count(type, place);
+    if (count < 0) return NULL;
+    Link *link = &type->link;
+    PyObject *maker = Links_item(link, crossing->untouched ? LINKED_PUBLIC_MAKER : LINKED_MAKER);
+    // Where the constructor has no default to add, it is a slow way to set the fields.
+    if (count == type->field_count && PyObject_IsTrue(Links_item(link, LINKED_IS_PLAIN))) {
+        PyObject *blank = PyType_GenericAlloc(maker, 0);
+        return take_fields(crossing, type, place, blank, PyObject_GenericSetAttr);
+    }
+    PyObject *fields = take_fields(crossing, type, place, PyDict_New(), PyDict_SetItem);
     PyObject *nothing = PyTuple_New(0);
-    PyObject *record = PyObject_Call(Links_item(&type->link, maker), nothing, fields);
+    PyObject *record = fields ? PyObject_Call(maker, nothing, fields) : NULL;
     Py_DecRef(nothing);
     Py_DecRef(fields);
     return record;
@@ -134,7 +150,8 @@ static PyObject *take_array(Crossing *crossing, const Abi_host_array_t *array) {
     }
     char *data = (char *)(uintptr_t)(array->size ? array->data : "");
     PyObject *memory = PyMemoryView_FromMemory(data, (Py_ssize_t)array->size, PyBUF_READ);
-    return CALL_SCRIPT("take array", "INNi", array->element_type, shape, memory, crossing->borrowed);
+    return CALL_SCRIPT(
+        "take array", "INNi", array->element_type, shape, memory, crossing->borrowed);
 }
 
 static PyObject *take_value(Crossing *crossing, const Abi_value_t *value) {
@@ -147,7 +164,9 @@ static PyObject *take_value(Crossing *crossing, const Abi_value_t *value) {
         return PyComplex_FromDoubles(value->complex_number.real, value->complex_number.imaginary);
     case ABI_VALUE_SCALAR: {
         size_t size = ABI_ELEMENT_SIZE(value->type);
-        if (size > sizeof value->scalar) return REFUSE("is a scalar of %zu bytes, not 1 to 16", size);
+        if (size > sizeof value->scalar) {
+            return REFUSE("is a scalar of %zu bytes, not 1 to 16", size);
+        }
         PyObject *bytes = PyBytes_FromStringAndSize((const char *)value->scalar, (Py_ssize_t)size);
         return CALL_SCRIPT("take scalar", "IN", value->type, bytes);
     }
@@ -160,9 +179,10 @@ static PyObject *take_value(Crossing *crossing, const Abi_value_t *value) {
 static PyObject *take_nested(Crossing *crossing, Type *type, const void *place) {
     if (crossing->depth == DEEPEST) return REFUSE("holds itself, or nests over %d deep", DEEPEST);
     crossing->depth++;
-    PyObject *taken = type->kind == STRUCT ? take_struct(crossing, type, place)
-                      : type->kind == MAP  ? take_map(crossing, type, *(const Span *)place)
-                                           : take_list(crossing, type->element, *(const Span *)place);
+    PyObject *taken;
+    if (type->kind == STRUCT) taken = take_struct(crossing, type, place);
+    else if (type->kind == MAP) taken = take_map(crossing, type, *(const Span *)place);
+    else taken = take_list(crossing, type->element, *(const Span *)place);
     crossing->depth--;
     return taken;
 }

@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "library.h"
 
@@ -82,7 +83,9 @@ static bool switch_to_spare(Thread *thread, Task task) {
     if (!thread->spare && !map_spare(thread)) return false;
     void *saved = NULL;
     thread->is_on_spare = true;
-    if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(&saved, thread->spare, SPARE_SIZE);
+    if (__sanitizer_start_switch_fiber) {
+        __sanitizer_start_switch_fiber(&saved, thread->spare, SPARE_SIZE);
+    }
     Thread_call_on(&task, run_on_spare, thread->spare + SPARE_SIZE);
     if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(saved, NULL, NULL);
     thread->is_on_spare = false;
@@ -95,9 +98,15 @@ static void forget_state(void *unused) {
     PyGILState_Release(0);  // The hold that kept it. The one around this job now deletes it.
 }
 
+static bool is_main_thread(void) { return gettid() == getpid(); }
+
 static void end(void *argument) {
     Thread *thread = argument;
     if (thread->depth) return;  // The core has called `exit`.
+    if (is_main_thread()) {  // This is in `exit`, and before any other handler or destructor.
+        Exit_begins();
+        return;
+    }
     thread->has_ended = true;
     if (thread->keeps_state && !Interpreter_obstacle()) Thread_run_in_python(forget_state, NULL);
     unmap_spare(thread);
@@ -113,6 +122,11 @@ static void get_to_know(Thread *thread) {
     }
     *thread = (Thread){.is_known = true, .low = (uintptr_t)low, .high = (uintptr_t)low + size};
     __cxa_thread_atexit_impl(end, thread, &__dso_handle);
+}
+
+/** The main thread's end matters even if it makes no call. */
+__attribute__((constructor)) static void meet_main_thread(void) {
+    if (is_main_thread()) get_to_know(&current);
 }
 
 bool Thread_run(Job *job, void *argument) {
@@ -142,7 +156,11 @@ static void run_in_python(void *argument) {
 }
 
 bool Thread_run_in_python(Job *job, void *argument) {
-    return Thread_run(run_in_python, &(Task){job, argument});
+    bool is_outermost = !current.depth;
+    if (is_outermost) Exit_call_begins();
+    bool has_run = Thread_run(run_in_python, &(Task){job, argument});
+    if (is_outermost) Exit_call_ends();
+    return has_run;
 }
 
 bool Thread_is_inside(void) { return current.depth; }

@@ -84,7 +84,7 @@ def _declarations(names: Names) -> Iterator[_Use]:
             yield function.symbol_with, function.member.span
 
 
-def _scopes(abi: Abi) -> Iterator[list[model.Node]]:
+def _scopes(abi: Abi) -> Iterator[Sequence[model.Node]]:
     yield from ([field.slot for field in each.fields] for each in abi.structs.values())
     yield from ([one.slot for one in each.parameters] for each in abi.functions)
     yield from ([variant.node for variant in each.variants] for each in abi.unions)

@@ -1,5 +1,6 @@
 """The header: what its template lays out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,13 @@ from .literals import Literals
 from .naming import Names, declare, local
 
 _IN_EVERY_HEADER = {shapes.ListOf(shapes.Fixed.VALUE), shapes.MapOf(shapes.Fixed.VALUE)}
+_FILTERS: dict[str, Callable[..., str]] = {
+    "comment": text.comment,
+    "declare": declare,
+    "forward": text.forward,
+    "local": local,
+    "signature": text.signature,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +83,7 @@ def rendered(template: str, abi: Abi, **values: object) -> str:
 
 @cache
 def _templates() -> Environment:
-    return environment(
-        __name__.rpartition(".")[0],
-        {"comment": text.comment, "declare": declare, "local": local, "signature": text.signature},
-    )
+    return environment(__name__.rpartition(".")[0], _FILTERS)
 
 
 def parameters(names: Names, function: Function, *, with_options: bool) -> list[str]:

@@ -37,6 +37,11 @@ def words(line: str, indent: int) -> str:
     return f"\n{' ' * (indent + 4)}".join(string(piece.encode()) for piece in pieces)
 
 
+def forward(struct: str) -> str:
+    line = f"typedef struct {struct} {struct};"
+    return line if len(line) <= WIDTH else f"typedef struct {struct}\n    {struct};"
+
+
 def signature(head: str, parameters: list[str], tail: str, indent: int = 0) -> str:
     return " " * indent + _listed(f"{head}(", parameters or ["void"], f"){tail}", indent)
 

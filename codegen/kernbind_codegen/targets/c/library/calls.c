@@ -27,8 +27,9 @@ static bool take_options(const Request *request, Crossing *crossing, PyObject *a
     PyObject *defaults = Links_item(&function->link, LINKED_DEFAULTS);
     for (uint32_t index = 0; index < type->field_count; index++) {
         const Slot *field = &type->fields[index];
-        PyObject *value = index < known ? Take_slot(crossing, field, request->options + field->offset)
-                                        : Py_NewRef(PyTuple_GetItem(defaults, index));
+        PyObject *value = index < known
+                              ? Take_slot(crossing, field, request->options + field->offset)
+                              : Py_NewRef(PyTuple_GetItem(defaults, index));
         if (!set(arguments, function->parameter_count + index, value)) return false;
     }
     return true;
@@ -53,11 +54,15 @@ static void serve(void *argument) {
     Handles_sweep();
 
     Crossing crossing = {0};
-    size_t count = function->parameter_count + (function->options ? function->options->field_count : 0);
+    size_t count =
+        function->parameter_count + (function->options ? function->options->field_count : 0);
     PyObject *arguments = PyTuple_New((Py_ssize_t)count), *value = NULL;
     bool is_taken = arguments && take_arguments(request, &crossing, arguments);
-    if (is_taken) value = PyObject_Call(Links_item(&function->link, LINKED_CALLABLE), arguments, NULL);
-    if (!value || (function->result && !Give(&crossing, function->result, value, &request->result))) {
+    if (is_taken) {
+        value = PyObject_Call(Links_item(&function->link, LINKED_CALLABLE), arguments, NULL);
+    }
+    if (!value ||
+        (function->result && !Give(&crossing, function->result, value, &request->result))) {
         Stage stage = value ? GIVING : is_taken ? CALLING : TAKING;
         request->error = Error_from_exception(function->link.name, stage, &crossing);
         request->result.bits = 0;
@@ -77,7 +82,8 @@ Abi_status_t Call(
     const char *symbol = function->link.name, *obstacle;
     if (!Links_are_connected()) {
         request.error = Error_new(
-            ABI_UNAVAILABLE, "%s: the library is not loaded. Call %s_load first.", symbol, Api_prefix);
+            ABI_UNAVAILABLE, "%s: the library is not loaded. Call %s_load first.", symbol,
+            Api_prefix);
     } else if ((obstacle = Interpreter_obstacle())) {
         request.error = Error_new(ABI_UNAVAILABLE, "%s: %s", symbol, obstacle);
     } else if (!Thread_run_in_python(serve, &request)) {

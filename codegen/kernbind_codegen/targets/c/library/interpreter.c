@@ -36,19 +36,6 @@ static const char *resolve_symbols(void) {
     return NULL;
 }
 
-static void run_exit_functions(void *unused) {
-    (void)unused;
-    PyObject *module = PyImport_ImportModule("atexit");
-    Py_DecRef(module ? PyObject_CallMethod(module, "_run_exitfuncs", NULL) : NULL);
-    Py_DecRef(module);
-    PyErr_Clear();
-}
-
-/** Python is never finalised, since other threads may be inside it. The core still gets its say. */
-static void at_exit(void) {
-    if (!Interpreter_obstacle() && !Thread_is_inside()) Thread_run_in_python(run_exit_functions, NULL);
-}
-
 static void initialize(const char *executable) {
     // Python takes the environment's locale for the whole process. In UTF-8 mode it needs none.
     char *locale = strdup(setlocale(LC_CTYPE, NULL));
@@ -64,8 +51,10 @@ static void initialize(const char *executable) {
     Py_DecRef(Links_run_script(Script_guest, "<guest.py>"));
     PyErr_Clear();
     PyEval_SaveThread();
-    atexit(at_exit);
+    atexit(Exit_python);
 }
+
+static void note_fork(void) { is_forked = true; }
 
 static const Error *start(void) {
     int (*is_running)(void) = __extension__(int (*)(void)) dlsym(RTLD_DEFAULT, "Py_IsInitialized");
@@ -74,27 +63,24 @@ static const Error *start(void) {
     if (error) return error;
     // Extension modules, such as NumPy's, expect to find Python among the global symbols.
     if (!is_running && !dlopen(found.libpython, RTLD_NOW | RTLD_GLOBAL)) {
-        return Error_new(ABI_UNAVAILABLE, "Cannot load %s. Set KERNBIND_PYTHON to another.", dlerror());
+        return Error_new(
+            ABI_UNAVAILABLE, "Cannot load %s. Set KERNBIND_PYTHON to another.", dlerror());
     }
     const char *missing = resolve_symbols();
     if (missing) {
         return Error_new(
             ABI_UNAVAILABLE, "The Python in this process has no %s. Use one from 3.11.", missing);
     }
+    pthread_atfork(NULL, NULL, note_fork);
     if (!Py_IsInitialized()) initialize(found.executable);
     return NULL;
 }
-
-static void note_fork(void) { is_forked = true; }
 
 const Error *Interpreter_start(void) {
     const Error *error = NULL;
     // Two libraries must not start Python at once. They share no symbol, but do share this lock.
     flockfile(stderr);
-    if (!is_started && !(error = start())) {
-        pthread_atfork(NULL, NULL, note_fork);
-        is_started = true;
-    }
+    if (!is_started && !is_forked) is_started = !(error = start());
     funlockfile(stderr);
     const char *obstacle = error ? NULL : Interpreter_obstacle();
     return obstacle ? Error_new(ABI_UNAVAILABLE, "%s_load: %s", Api_prefix, obstacle) : error;
@@ -102,7 +88,7 @@ const Error *Interpreter_start(void) {
 
 const char *Interpreter_obstacle(void) {
     // A thread that the child lacks may have held the GIL, or been halfway through anything.
-    if (is_forked) return "this process was forked after the library was loaded. Fork first, or exec.";
+    if (is_forked) return "this process was forked after loading. Fork first, or exec.";
     return Py_IsInitialized() ? NULL : "the Python in this process has shut down.";
 }
 

@@ -98,6 +98,15 @@ bool Thread_run(Job *job, void *argument);
 bool Thread_run_in_python(Job *job, void *argument);
 bool Thread_is_inside(void);
 
+// ---- exit.c ----
+
+void Exit_call_begins(void);
+void Exit_call_ends(void);
+/** This thread is ending the process: let other threads' calls finish, and hold back new ones. */
+void Exit_begins(void);
+/** Run Python's `atexit` functions. */
+void Exit_python(void);
+
 // ---- links.c ----
 
 Abi_status_t Links_connect(const char *const *facts, size_t count, const Error **error);
@@ -106,9 +115,9 @@ bool Links_are_connected(void);
 PyObject *Links_run_script(const char *source, const char *name);
 /** A borrowed reference, which is good for ever. */
 PyObject *Links_get(Link *link);
-/** The items of the tuple that a function, a struct or a handle is linked to. */
+/** The items of the tuple that `links.py` gives for a function, and for a struct. */
 enum { LINKED_CALLABLE, LINKED_DEFAULTS };
-enum { LINKED_CLASS, LINKED_NAMES, LINKED_MAKER, LINKED_PUBLIC_MAKER };
+enum { LINKED_CLASS, LINKED_NAMES, LINKED_MAKER, LINKED_PUBLIC_MAKER, LINKED_IS_PLAIN };
 static inline PyObject *Links_item(Link *link, int index) {
     return PyTuple_GetItem(Links_get(link), index);
 }
@@ -138,7 +147,7 @@ size_t Handles_live(void);
 
 // ---- results.c ----
 
-/** All the memory, keys and objects of one result. Its first allocation is what the caller frees. */
+/** All the memory, keys and objects of one result. The caller frees its first allocation. */
 typedef struct Part Part;
 typedef struct { Part *first; } Result;
 

@@ -26,7 +26,8 @@ PyObject *Links_get(Link *link) {
 PyObject *Links_run_script(const char *source, const char *name) {
     PyObject *code = Py_CompileString(source, name, Py_file_input);
     PyObject *builtins = code ? PyImport_ImportModule("builtins") : NULL;
-    PyObject *globals = builtins ? Py_BuildValue("{sssN}", "__name__", name, "__builtins__", builtins) : NULL;
+    PyObject *globals =
+        builtins ? Py_BuildValue("{sssN}", "__name__", name, "__builtins__", builtins) : NULL;
     PyObject *outcome = globals ? PyEval_EvalCode(code, globals, globals) : NULL;
     if (!outcome) Py_DecRef(globals);
     Py_DecRef(outcome);
@@ -38,14 +39,15 @@ PyObject *Links_run_script(const char *source, const char *name) {
 static bool add_links(PyObject *found, const char *source, const char *name) {
     PyObject *script = Links_run_script(source, name);
     if (!script) return false;
-    PyObject *more = PyObject_CallFunction(PyDict_GetItemString(script, "provide"), "s", Script_manifest);
+    PyObject *more =
+        PyObject_CallFunction(PyDict_GetItemString(script, "provide"), "s", Script_manifest);
     PyObject *outcome = more ? PyObject_CallMethod(found, "update", "(N)", more) : NULL;
     Py_DecRef(outcome);
     Py_DecRef(script);
     return outcome;
 }
 
-/** Threads may do this at once, and the first to finish wins: a lock could deadlock with the GIL. */
+/** Threads may do this at once, and the first wins: a lock could deadlock with the GIL. */
 static bool link_all(void) {
     PyObject *found = PyDict_New(), *none = NULL;
     bool is_whole = found && add_links(found, Script_links, "<links.py>") &&
