@@ -203,3 +203,12 @@ def test_a_tensors_memory_lives_until_its_work_is_done_and_no_longer(program, to
     assert 0 < sum(each() is not None for each in storages) <= 64
     gpu.scheduler.synchronize()
     assert not any(each() is not None for each in storages)
+
+
+def test_nothing_waits_where_no_library_handed_work_off(program, torch, monkeypatch):
+    device, wait = kb.emulator(), mock.Mock()
+    monkeypatch.setattr(torch.Tensor, "is_cuda", False)
+    monkeypatch.setattr(device._core.scheduler, "wait_for_arrivals", wait)
+    kernel = program.kernel(f"k{TYPES.index('float*')}")
+    device.pipeline().add_dispatch(kernel, [0, device.wrap(torch.zeros(8))], 1)
+    wait.assert_not_called()
