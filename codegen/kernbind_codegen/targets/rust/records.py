@@ -84,11 +84,7 @@ class Record:
     def __init__(self, abi: Abi, struct: Struct) -> None:
         self._abi, self._struct, self._spelling = abi, struct, Spelling(abi.spec)
         self._is_options = isinstance(struct.node, model.Member)
-        self.public = [
-            field
-            for field in struct.fields
-            if not (self._is_options and implied_element(field.slot))
-        ]
+        self.public = list(filter(self._is_public, struct.fields))
         self.generics = list(map(type_name, variables(map(self._type, self.public))))
         self.name = type_name(struct.name)
         self.type = self.name + angled(self.generics)
@@ -136,6 +132,9 @@ class Record:
             ),
         )
 
+    def _is_public(self, field: Field) -> bool:
+        return not (self._is_options and implied_element(field.slot))
+
     def _type(self, field: Field) -> Type:
         return self._spelling.passed(field.slot.type) if self._is_options else field.slot.type
 
@@ -149,7 +148,7 @@ class Record:
         type = self._spelling.owned(self._type(field))
         if self._is_boxed(field):
             type = f"Option<Box{type.removeprefix('Option')}>"
-        visibility = "pub" if field in self.public else "pub(crate)"
+        visibility = "pub" if self._is_public(field) else "pub(crate)"
         declared = Assignment(f"{visibility} {value_name(field.slot.name)}:", type, "")
         return Line(declared, field.slot.doc)
 

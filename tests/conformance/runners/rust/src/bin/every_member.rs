@@ -261,6 +261,8 @@ fn elements() -> Result<()> {
     bytes[16..22].copy_from_slice(&[1, 0, 2, 0, 255, 255]);
     assert_eq!(Padded::encode_all(&padded), bytes.repeat(2));
     assert_eq!(series(padded)?.values()?, padded);
+    let fields = Value::from(values![true, 2.0, [1, 2, -1]]);
+    assert_eq!(echo_value(padded[0])?, fields);
     assert_eq!(series([[1u8, 2], [3, 4]])?.at(1)?, [3, 4]);
     Ok(())
 }
