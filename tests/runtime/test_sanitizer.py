@@ -185,9 +185,19 @@ def test_careful(kernbind_device):
     assert "2 passed, 1 error" in result.stdout
 
 
-@pytest.mark.parametrize("name", ["classics", "kernel_views", "pipelines", "streams", "symbols"])
-def test_the_behaviour_tests_pass_clean(name):
-    path = ROOT / "tests" / "behaviour" / f"test_{name}.py"
-    variables = {"KERNBIND_SANITIZE": "1", "KERNBIND_DEVICE": "emulator"}
-    result = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", path, **variables)
+SANITIZED = {"KERNBIND_SANITIZE": "1", "KERNBIND_DEVICE": "emulator"}
+
+
+def test_the_behaviour_tests_pass_clean():
+    names = "classics", "kernel_views", "pipelines", "streams", "symbols"
+    paths = [ROOT / "tests" / "behaviour" / f"test_{name}.py" for name in names]
+    options = "-q", "-p", "no:cacheprovider", "-k", "not dask"  # That one is slow to start.
+    result = run_python("-m", "pytest", *options, *paths, **SANITIZED)
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("name", ["quickstart", "edges"])
+def test_the_examples_pass_clean(name, tmp_path):
+    result = run_python(ROOT / "examples" / f"{name}.py", cwd=tmp_path, **SANITIZED)
+    assert result.returncode == 0, result.stderr
+    assert "with sanitizer" in result.stdout

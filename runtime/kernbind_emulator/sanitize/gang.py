@@ -23,7 +23,7 @@ from .records import (
     Leniency,
     WarpOrder,
 )
-from .text import is_strong
+from .text import is_aligned, is_strong
 from .thread import SanitizedThread, arrive, came_since
 
 _WATCHED = ("global", "shared")
@@ -108,8 +108,11 @@ class SanitizedGang(GangThread):
 
     def barrier(self, number: Value, threads: Value, wait: bool, vote: Value | None) -> None:
         out, block, stop_on = self._out, self._block, partial(halt_on, self._block)
-        with out.when((active := self.flow.active()).ne(0)):
-            arrive(block, self._op, self._stamp(active.trailing_zeros()), stop_on)
+        active = self.flow.active()
+        # The first lane can stand for all, unless each has a suspicion to clear.
+        everyone = get(block, Block.passed).ne(0) & (not is_aligned(self._op))
+        with out.each_bit(everyone.select(active, active & -active)) as lane:
+            arrive(block, self._op, self._stamp(lane), stop_on)
         super().barrier(number, threads, wait, vote)
         stamp = self._stamp(self.flow.active().trailing_zeros())
         own = lane_state(block, thread_of(stamp))

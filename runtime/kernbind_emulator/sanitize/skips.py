@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from pathlib import PurePath
+from typing import NamedTuple
 
 from ..ptx.syntax import Instruction
 from ..translate.plan import Plan
@@ -30,9 +31,7 @@ Line = tuple[str, int]
 
 
 def _is_meeting(op: Instruction) -> bool:
-    return (
-        op.opcode in COLLECTIVES or op.has("warp") or (op.opcode == "bar" and is_block_barrier(op))
-    )
+    return op.opcode in COLLECTIVES or op.has("warp") or is_block_barrier(op)
 
 
 def _sign(op: Instruction) -> str | None:
@@ -98,9 +97,7 @@ class Meetings:
             return bool(_sign(op)) and (op.opcode != "ld" or op.space == "shared")
 
         def shows_more(op: Instruction) -> bool:
-            return op.guard is None and (
-                counts(op) or (op.opcode == "bar" and is_block_barrier(op))
-            )
+            return op.guard is None and (counts(op) or is_block_barrier(op))
 
         graph, every = self.graph, (1 << len(self.ops)) - 1
         exits = [op.opcode in ENDS or op is graph.body[-1] for op in graph.body]
@@ -113,14 +110,12 @@ class Meetings:
 
 
 def went_past(plan: Plan, unoptimised: Plan | None, number: int, place: int) -> bool:
-    """Whether a thread that made the access at `place` had skipped the meeting with this number."""
+    """Whether a thread whose last access was at `place` had skipped the meeting of this number."""
     meetings, (_, access) = Meetings(plan), places(plan)[place - 1]
     graph, marks = meetings.graph, [each >> number & 1 for each in meetings.marks]
     ahead, behind = graph.ahead(marks), graph.behind(marks)
-    source = unoptimised and list(
-        _in_source(unoptimised, _lines(plan, meetings.ops[number]), access)
-    )
-    if not source:
+    lines = _lines(plan, meetings.ops[number]), _lines(plan, access)
+    if not (levels := unoptimised and list(_in_source(unoptimised, *lines, _sign(access)))):
         # A merged access stores whichever value its path chose, or to whichever address.
         choices = [each for op in graph.body if op.opcode == "selp" for each in results(op)]
         chosen = graph.reached([*choices, *graph.reassigned])
@@ -131,29 +126,43 @@ def went_past(plan: Plan, unoptimised: Plan | None, number: int, place: int) -> 
         if op is not access and _sign(op) == _sign(access) and not (ahead[index] or behind[index])
         for line in _lines(plan, op)
     )
-    lines = _lines(plan, access)
-    return any(not lines or lines & after for after, _ in source) and all(
-        aside <= unmerged for _, aside in source
-    )
+    for level in levels:
+        if not all(each.early <= unmerged for each in level):
+            return False
+        if any(each.follows for each in level):
+            return True
+    return False
+
+
+class _Setting(NamedTuple):
+    """How a meeting stands to an access, in the source."""
+
+    follows: bool  # Whether the access comes after it.
+    early: Counter[Line]  # Like accesses of the paths that return early.
 
 
 def _in_source(
-    plan: Plan, lines: set[Line], access: Instruction
-) -> Iterator[tuple[set[Line], Counter[Line]]]:
-    """For each meeting on these lines: the lines of like accesses after it, and round it."""
-    meets = _leads_to(plan, _is_meeting)
-    is_alike = _leads_to(plan, lambda op: _sign(op) == _sign(access))
-    for graph in map(Graph, plan.order):
-        for meeting in graph.body:
-            if meets(meeting) and lines & _lines(plan, meeting):
-                marks = [int(op is meeting) for op in graph.body]
-                ahead, behind = graph.ahead(marks), graph.behind(marks)
-                # What leaves a loop from its middle stands before the loop's last instruction.
-                last = max(index for index, leads_back in enumerate(ahead) if leads_back)
-                after, aside = set[Line](), Counter[Line]()
-                for index, op in enumerate(graph.body):
-                    if is_alike(op) and not ahead[index]:
-                        (after if behind[index] and index > last else aside).update(
-                            _lines(plan, op)
-                        )
-                yield after, aside
+    plan: Plan, meeting: set[Line], access: set[Line], sign: str | None
+) -> Iterator[list[_Setting]]:
+    """Find a meeting and an access by their lines, in each function from the kernel inwards."""
+    meets, is_alike = _leads_to(plan, _is_meeting), _leads_to(plan, lambda op: _sign(op) == sign)
+
+    def setting(graph: Graph, chosen: Instruction) -> _Setting:
+        marks = [int(op is chosen) for op in graph.body]
+        ahead, behind = graph.ahead(marks), graph.behind(marks)
+        alike = {
+            at: _lines(plan, op)
+            for at, op in enumerate(graph.body)
+            if is_alike(op) and not ahead[at]
+        }
+        # What leaves a loop from its middle stands before the loop's last instruction.
+        last = max(at for at, leads_back in enumerate(ahead) if leads_back)
+        after = {at for at in alike if behind[at] and at > last}
+        found = {at for at in after if alike[at] & access or not access}
+        rejoins = graph.ahead([int(at in found) for at in range(len(marks))])
+        early = (line for at in alike.keys() - after if not rejoins[at] for line in alike[at])
+        return _Setting(bool(found), Counter(early))
+
+    for graph in map(Graph, reversed(plan.order)):
+        if ops := [op for op in graph.body if meets(op) and meeting & _lines(plan, op)]:
+            yield [setting(graph, op) for op in ops]

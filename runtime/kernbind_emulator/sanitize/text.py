@@ -72,6 +72,11 @@ def is_block_barrier(op: Instruction) -> bool:
     return op.opcode in BARRIERS and not op.has("warp") and not counted
 
 
+def is_aligned(barrier: Instruction) -> bool:
+    """Whether all must wait at this very instruction. The others may be met from anywhere."""
+    return barrier.opcode == "bar" or barrier.has("aligned")
+
+
 def functions_with(plan: Plan, test: Test) -> set[Function]:
     """Those that hold such an instruction, or call one that does."""
     return plan.callers_of(each for each in plan.order if any(map(test, each.body or ())))

@@ -13,7 +13,7 @@ from .accesses import CheckedThread
 from .native import PLACE_BITS, below, bit, get, lane_state, thread_of, warp_order
 from .quick import call_routine
 from .records import Block, Finding, Lane, WarpOrder
-from .text import FENCES, is_block_barrier
+from .text import FENCES, is_aligned, is_block_barrier
 
 
 def arrive(
@@ -34,10 +34,12 @@ def arrive(
             first_there.set(stamp)
 
     own.field(Lane.arrival).set(stamp)
-    if barrier.opcode == "bar" or barrier.has("aligned"):  # The others may be met from anywhere.
-        require_one_place(block.field(Block.barrier), stamp)
-        if called:
-            require_one_place(block.field(Block.caller), get(own, Lane.call))
+    if not is_aligned(barrier):
+        own.field(Lane.passed).set(0)  # It may be beyond the others' barrier, but it has come.
+        return
+    require_one_place(block.field(Block.barrier), stamp)
+    if called:
+        require_one_place(block.field(Block.caller), get(own, Lane.call))
 
 
 def came_since(lane: Value, time: Value) -> Value:

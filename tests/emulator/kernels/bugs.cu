@@ -388,6 +388,21 @@ CASE(bounds_tested_again_after_the_barrier) {
     if (inside) out[T] = s[T ^ 1];
     else fresh[T] = -1;  //!
 }
+__device__ void swap_pairs(int* values, int n) {
+    __shared__ int s[64];
+    if (T >= n) {
+        values[T] = values[T + 64];
+        return;
+    }
+    s[T] = values[T];
+    __barrier_sync(0);
+    values[T] = s[T ^ 1];
+}
+// 1 64 DIVERGENT_BARRIER
+CASE(early_return_from_a_function_is_no_exit) {
+    swap_pairs(in, in[140] - 100);  //!
+    out[T] = 1;  //!
+}
 __noinline__ __device__ void meet() { __syncthreads(); }
 // 1 64 DIVERGENT_BARRIER
 CASE(barrier_in_a_function_called_from_both_branches) {
