@@ -11,8 +11,12 @@ def excess(label: str, seconds: float, peer: float, most: float) -> None:
     _show(label, seconds, peer, verdict, met=seconds - peer <= most)
 
 
-def _show(label: str, seconds: float, peer: float, verdict: str, met: bool) -> None:
-    times = f"{_time(seconds)} / {_time(peer)}"
+def limit(label: str, seconds: float, most: float) -> None:
+    _show(label, seconds, None, f"at most {_time(most)}", met=seconds <= most)
+
+
+def _show(label: str, seconds: float, peer: float | None, verdict: str, met: bool) -> None:
+    times = " / ".join(map(_time, filter(None, [seconds, peer])))
     print(f"{'met' if met else 'MISSED':<7}{label:<49}{times:<21}{verdict}")
 
 
