@@ -137,7 +137,7 @@ def later(tmp_path_factory):
     return Lodger(tmp_path_factory.mktemp("later"), later=True)
 
 
-@pytest.mark.parametrize("check", ["threads", "never_waits", "memory"])
+@pytest.mark.parametrize("check", ["threads", "never_waits", "memory", "errors_as_arguments"])
 def test_the_host_finds_nothing_wrong_with(host, check):
     assert host(check) == ""
 
@@ -235,7 +235,6 @@ def test_it_serves_a_running_python_its_forks_and_other_targets_members(host):
 
 def test_it_exports_only_the_abi(host):
     listed = harness.run("nm", "--dynamic", "--defined-only", "--format=just-symbols", host.library)
-    names = (
-        "connect describe equal for_another free hash keep live_handles release retain run token"
-    )
+    names = """connect describe equal for_another free hash keep live_handles lodge release retain
+        run token"""
     assert listed.split() == [f"lodger_{name}" for name in names.split()]

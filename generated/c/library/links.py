@@ -126,17 +126,15 @@ class _Linker:
         shared, public = (_found(each, record["python"]) for each in (self.contract, self._public))
         names = tuple(map(sys.intern, record["fields"]))
         _check_fields(shared, names)
-        is_plain = all(getattr(each, "__slots__", None) == names for each in (shared, public))
-        return (shared, public), names, shared, public, is_plain
+        is_plain = getattr(shared, "__slots__", None) == names
+        return (shared, public), names, shared, is_plain
 
     def _error(self, name: str) -> tuple[object, ...]:
         error = self._manifest["errors"][name]
-        modules = self.contract, self._public
-        classes = tuple(_found(each, error["python"]) for each in modules)
+        classes = tuple(_found(each, error["python"]) for each in (self.contract, self._public))
         kinds = [_found(self.contract, each) for each in error["kinds"].values()]
         _check_fields(classes[0], error["fields"], kinds)
-        makers = (_error_maker(each, error) for each in modules)
-        return classes, tuple(error["fields"]), *makers, False
+        return classes, tuple(error["fields"]), _error_maker(self.contract, error), False
 
     def _function(self, symbol: str) -> tuple[object, ...]:
         function = self._manifest["functions"][symbol]
@@ -156,8 +154,6 @@ class _Linker:
                 return Path(path)
             case {"bytes": list(numbers)}:
                 return bytes(numbers)
-            case {"module": str(module), "element": str(name)}:
-                return _found(_imported(module, self._manifest), name)
             case {}:
                 return MappingProxyType({})
         return encoded

@@ -117,7 +117,7 @@ static PyObject *take_struct(Crossing *crossing, Type *type, const char *place) 
     int64_t count = Take_field_count(type, place);
     if (count < 0) return NULL;
     Link *link = &type->link;
-    PyObject *maker = Links_item(link, crossing->untouched ? LINKED_PUBLIC_MAKER : LINKED_MAKER);
+    PyObject *maker = Links_item(link, LINKED_MAKER);
     // Where the constructor has no default to add, it is a slow way to set the fields.
     if (count == type->field_count && PyObject_IsTrue(Links_item(link, LINKED_IS_PLAIN))) {
         PyObject *blank = PyType_GenericAlloc(maker, 0);
@@ -151,7 +151,7 @@ static PyObject *take_array(Crossing *crossing, const Abi_host_array_t *array) {
     char *data = (char *)(uintptr_t)(array->size ? array->data : "");
     PyObject *memory = PyMemoryView_FromMemory(data, (Py_ssize_t)array->size, PyBUF_READ);
     return CALL_SCRIPT(
-        "take array", "INNi", array->element_type, shape, memory, crossing->borrowed);
+        "take array", "INNi", array->element_type, shape, memory, crossing->slot->borrowed);
 }
 
 static PyObject *take_value(Crossing *crossing, const Abi_value_t *value) {
@@ -210,7 +210,7 @@ static PyObject *take(Crossing *crossing, Type *type, const void *place) {
         return take_enum(type, place);
     case HANDLE:
     case ANY_HANDLE:
-        return Handles_take(*(const uint64_t *)place, type, crossing->untouched);
+        return Handles_take(*(const uint64_t *)place, type, crossing->slot->untouched);
     case OPTIONAL_HANDLE:
         return *(const uint64_t *)place ? take(crossing, type->element, place) : Py_NewRef(Py_None);
     case STRUCT:
@@ -230,12 +230,10 @@ static PyObject *take(Crossing *crossing, Type *type, const void *place) {
 }
 
 PyObject *Take_slot(Crossing *crossing, const Slot *slot, const void *place) {
-    bool untouched = crossing->untouched, borrowed = crossing->borrowed;
-    crossing->untouched |= slot->untouched;
-    crossing->borrowed |= slot->borrowed;
+    const Slot *outer = crossing->slot;
+    crossing->slot = slot;
     PyObject *taken = take(crossing, slot->type, place);
-    crossing->untouched = untouched;
-    crossing->borrowed = borrowed;
+    crossing->slot = outer;
     if (!taken) Error_step(crossing, "%s", slot->name);
     return taken;
 }

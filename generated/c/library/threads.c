@@ -12,7 +12,7 @@
 enum { ENOUGH = 4 << 20, SPARE_SIZE = 16 << 20, GUARD_SIZE = 64 << 10 };
 
 typedef struct {
-    bool is_known, has_ended, keeps_state, is_on_spare;
+    bool is_known, has_ended, keeps_state, is_on_spare, has_told_of_spare;
     unsigned depth;
     uintptr_t low, high;
     char *spare;
@@ -151,7 +151,21 @@ static void run_in_python(void *argument) {
         PyGILState_Ensure();
         current.keeps_state = true;
     }
+    // A Python that believes its stack is spent puts off freeing objects.
+    bool tells = current.is_on_spare && !current.has_told_of_spare &&
+                 PyUnstable_ThreadState_SetStackProtection;
+    if (tells) {
+        PyUnstable_ThreadState_SetStackProtection(
+            PyGILState_GetThisThreadState(), current.spare + GUARD_SIZE, SPARE_SIZE - GUARD_SIZE);
+        current.has_told_of_spare = true;
+    }
     task->job(task->argument);
+    if (tells) {
+        current.has_told_of_spare = false;
+        // The state of a thread that has ended is deleted next, on this stack.
+        PyThreadState *state = PyGILState_GetThisThreadState();
+        if (!current.has_ended) PyUnstable_ThreadState_ResetStackProtection(state);
+    }
     PyGILState_Release(before);
 }
 

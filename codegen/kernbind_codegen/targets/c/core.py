@@ -48,7 +48,7 @@ class Core:
             "statuses": {each.name: each.value for each in shapes.Status},
             "value_tags": {each.name: each.value for each in shapes.ValueTag},
             "elements": {
-                name: {"code": each.code, "module": _module_of(name)}
+                name: {"code": each.code, "module": LAZY_SCALARS.get(name, "numpy")}
                 for name, each in shapes.ELEMENTS.items()
             },
             "record_element": shapes.RECORD_ELEMENT,
@@ -84,8 +84,6 @@ class Core:
                 return {}
             case model.CaseValue(enum, case), _:
                 return {"case": f"{naming.class_name(enum)}.{naming.case_name(case)}"}
-            case str(name), types.ElementType():
-                return {"module": _module_of(name), "element": name}
             case str(path), types.Builtin.PATH:
                 return {"path": path}
             case tuple(items), types.Builtin.BYTES:
@@ -104,10 +102,6 @@ def _refuse_what_the_contract_lacks(abi: Abi) -> None:
         if isinstance(each, model.Record | model.Error | model.Enum) and not each.is_for("python"):
             cause = f"the core needs a Python class for `{each.name}`, which `@only` keeps from it"
             raise SpecError(each.span, cause, 'add "python" to its `@only`')
-
-
-def _module_of(element: str) -> str:
-    return LAZY_SCALARS.get(element, "numpy")
 
 
 def _enum(enum: model.Enum) -> Json:

@@ -213,6 +213,19 @@ static void bad_results(void) {
     EXPECT(!error->tag && error->kind == LODGER_NO_KIND);
 }
 
+static void errors_as_arguments(void) {
+    OK(lodger_load(&error));
+    lodger_complaint_t complaint =
+        lodger_complaint_make(LODGER_GRIEVANCE_NOISE, lodger_string("!"));
+    complaint.loss = &(uint8_t){5};
+    for (; complaint.kind <= LODGER_GRIEVANCE_THEFT; complaint.kind++) {
+        EXPECT(lodger_lodge(&complaint, &error) == LODGER_FAILED && error->kind == complaint.kind);
+        const uint8_t *loss = error->complaint->loss;
+        EXPECT(complaint.kind == LODGER_GRIEVANCE_NOISE ? !loss : *loss == 5);
+        lodger_free(error);
+    }
+}
+
 static void describe(void) {
     const lodger_string_t *text;
     lodger_room_t room = lodger_room_make(4);
@@ -235,6 +248,7 @@ int main(int count, char **arguments) {
     static const struct { const char *name; void (*run)(void); } checks[] = {
         CHECK(load), CHECK(retry), CHECK(leaves_alone), CHECK(threads), CHECK(never_waits),
         CHECK(exits), CHECK(two_libraries), CHECK(memory), CHECK(bad_results), CHECK(describe),
+        CHECK(errors_as_arguments),
     };
     setvbuf(stdout, NULL, _IONBF, 0);
     alarm(120);

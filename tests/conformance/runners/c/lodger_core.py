@@ -29,6 +29,9 @@ class _Binding:
     def keep(self, kept, seen):
         names.update(kept=kept, seen=seen.ctypes.data)
 
+    def lodge(self, complaint):
+        raise complaint
+
     def for_another(self, token):
         return type(token) is Token
 

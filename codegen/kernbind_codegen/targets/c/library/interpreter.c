@@ -12,6 +12,7 @@
 
 #define X(result, name, ...) result (*name)(__VA_ARGS__);
 PYTHON_FUNCTIONS(X)
+PYTHON_OPTIONAL_FUNCTIONS(X)
 #undef X
 #define X(type, name) type *name;
 PYTHON_DATA(X)
@@ -23,14 +24,15 @@ static _Atomic bool is_started, is_forked;
 
 /** Returns the name of one that is missing, or null. */
 static const char *resolve_symbols(void) {
-#define X(type, name, ...) {#name, &name},
-#define Y(type, name) {#name, &name},
-    static const struct { const char *name; void *place; } symbols[] = {
-        PYTHON_DATA(Y) PYTHON_FUNCTIONS(X)
+#define DATA(type, name) {#name, &name, true},
+#define REQUIRED(result, name, ...) {#name, &name, true},
+#define OPTIONAL(result, name, ...) {#name, &name, false},
+    static const struct { const char *name; void *place; bool is_required; } symbols[] = {
+        PYTHON_DATA(DATA) PYTHON_FUNCTIONS(REQUIRED) PYTHON_OPTIONAL_FUNCTIONS(OPTIONAL)
     };
     for (size_t index = 0; index < sizeof symbols / sizeof *symbols; index++) {
         void *address = dlsym(RTLD_DEFAULT, symbols[index].name);
-        if (!address) return symbols[index].name;
+        if (!address && symbols[index].is_required) return symbols[index].name;
         memcpy(symbols[index].place, &address, sizeof address);
     }
     return NULL;

@@ -117,7 +117,7 @@ PyObject *Links_run_script(const char *source, const char *name);
 PyObject *Links_get(Link *link);
 /** The items of the tuple that `links.py` gives for a function, and for a struct. */
 enum { LINKED_CALLABLE, LINKED_DEFAULTS };
-enum { LINKED_CLASS, LINKED_NAMES, LINKED_MAKER, LINKED_PUBLIC_MAKER, LINKED_IS_PLAIN };
+enum { LINKED_CLASS, LINKED_NAMES, LINKED_MAKER, LINKED_IS_PLAIN };
 static inline PyObject *Links_item(Link *link, int index) {
     return PyTuple_GetItem(Links_get(link), index);
 }
@@ -165,7 +165,8 @@ enum { DEEPEST = 256 };
 /** The state of one conversion. */
 typedef struct {
     unsigned depth;
-    bool untouched, borrowed;
+    /** The innermost one that is being taken. */
+    const Slot *slot;
     Result result;
     /** Where a failure was, such as `book.chapters[2]`. It is written as the failure unwinds. */
     char trail[160];

@@ -79,6 +79,11 @@ enum { METH_NOARGS = 4, PyBUF_READ = 0x100, Py_file_input = 257 };
     X(PyObject *, Py_NewRef, PyObject *)                                             \
     X(void, Py_SetProgramName, const wchar_t *)
 
+// These are null in a Python that does not watch its stack: before 3.14.
+#define PYTHON_OPTIONAL_FUNCTIONS(X)                                                   \
+    X(int, PyUnstable_ThreadState_SetStackProtection, PyThreadState *, void *, size_t) \
+    X(void, PyUnstable_ThreadState_ResetStackProtection, PyThreadState *)
+
 #define PYTHON_DATA(X)                     \
     X(PyObject *, PyExc_ReferenceError)    \
     X(PyObject *, PyExc_TypeError)         \
@@ -92,6 +97,7 @@ enum { METH_NOARGS = 4, PyBUF_READ = 0x100, Py_file_input = 257 };
 #pragma GCC visibility push(hidden)
 #define X(result, name, ...) extern result (*name)(__VA_ARGS__);
 PYTHON_FUNCTIONS(X)
+PYTHON_OPTIONAL_FUNCTIONS(X)
 #undef X
 #define X(type, name) extern type *name;
 PYTHON_DATA(X)
