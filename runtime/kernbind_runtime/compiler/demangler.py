@@ -17,13 +17,14 @@ _LONGEST_SYMBOL = 1024  # The demangler's own limit.
 # Substitutions but the first two, and template parameters. There is no room for larger numbers.
 _REFERENCE = re.compile(r"S(?!0?_)0*[0-9A-Z]{1,2}_|T0*[0-9]{0,3}_")
 _AT_ONCE = 8
+# The process's own, which is not the C library's where a host has replaced the allocator.
+_free = ctypes.CDLL(None).free
 
 
 @functools.cache
 def _runtime() -> ctypes.CDLL:
     library = ctypes.CDLL("libstdc++.so.6")
     library.__cxa_demangle.restype = ctypes.c_void_p
-    library.free.restype = None
     return library
 
 
@@ -54,5 +55,5 @@ def _unguarded(symbol: str) -> str | None:
     if not address:
         return None
     text = ctypes.string_at(address).decode(errors="replace")
-    _runtime().free(ctypes.c_void_p(address))
+    _free(ctypes.c_void_p(address))
     return text
