@@ -40,7 +40,9 @@ pub fn main(init: std.process.Init) !void {
     defer doubles.deinit();
     saxpy.launch(.{ 2.0, doubles, y, n }, workgroups) catch |err| switch (err) {
         error.InvalidArgument => {
-            try out.print("Refused, as it should be: {s}\n", .{kb.lastError().?.message});
+            const failure = kb.takeError().?;
+            defer failure.deinit();
+            try out.print("Refused, as it should be: {s}\n", .{failure.value.message});
         },
         else => return err,
     };

@@ -18,6 +18,7 @@ pub const any = lent.any;
 pub const array = lent.array;
 pub const each = lent.each;
 pub const exact = lent.exact;
+pub const typed = lent.typed;
 
 /// Load the library and check that it matches this package, as the first call would.
 pub fn load() Error!void {
@@ -60,7 +61,8 @@ pub fn call(comptime name: []const u8, comptime Result: type, arguments: anytype
 
     var lowered: @Tuple(types) = undefined;
     inline for (given, 0..) |Given, index| {
-        lowered[index] = lowering.lower(Given, arguments[index]) catch |err| return refuse(err, name);
+        lowered[index] = lowering.lower(Given, arguments[index]) catch |err|
+            return refuse(err, name);
     }
     var out: Out(Result) = undefined;
     var refusal: ?*const raw.Error = null;
@@ -75,7 +77,8 @@ pub fn callForElement(comptime name: []const u8, comptime T: type, arguments: an
     const result = try call(name, Owned(Value), arguments);
     defer result.deinit();
     const format = "{s} gave a value that is no {s}.";
-    return result.value.as(T) orelse failure.raise(error.WrongElementType, format, .{ name, @typeName(T) });
+    if (result.value.as(T)) |element| return element;
+    return failure.raise(error.WrongElementType, format, .{ name, @typeName(T) });
 }
 
 fn parameters(comptime given: []const type, comptime Result: type) []const type {

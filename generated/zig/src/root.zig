@@ -96,7 +96,7 @@ pub fn workgroupCountWith(length: usize, options: WorkgroupCountOptions) Error!u
 
 /// A number or a struct as an argument, to be encoded as its parameter is declared.
 pub fn argumentValue(value: anytype) Error!KernelArgument {
-    return ffi.call("argument_value", KernelArgument, .{ffi.exact(value)});
+    return ffi.call("argument_value", KernelArgument, .{ffi.typed(value)});
 }
 
 /// A buffer as the argument for a pointer. It keeps the buffer alive.

@@ -33,7 +33,7 @@ pub const AnyHandle = struct {
 
 /// One element of exactly the type `T`, for where nothing else says how to encode a number.
 pub fn scalar(comptime T: type, value: T) Value {
-    if (@sizeOf(T) > 16) @compileError(@typeName(T) ++ " is over 16 bytes; pass std.mem.asBytes");
+    if (@sizeOf(T) > 16) @compileError(@typeName(T) ++ " is over the 16 bytes of a scalar");
     var exact: Value.Scalar = .{ .type = .of(T), .bytes = @splat(0) };
     @memcpy(exact.bytes[0..@sizeOf(T)], std.mem.asBytes(&value));
     return .{ .scalar = exact };
@@ -118,9 +118,10 @@ pub const Value = union(enum) {
     fn fromPointer(arena: Allocator, given: anytype) Allocator.Error!Value {
         const T = @TypeOf(given);
         const info = @typeInfo(T).pointer;
-        if (info.size == .many or info.size == .c) refuse(T);
-        if (info.size == .one and @typeInfo(info.child) != .array) return from(arena, given.*);
-        if (std.meta.Elem(T) != u8) return .{ .list = try items(arena, given) };
+        if (!isList(T)) refuse(T);
+        if (isTuple(info.child) or std.meta.Elem(T) != u8) {
+            return .{ .list = try items(arena, given) };
+        }
         return if (std.meta.sentinel(T) == null) .{ .bytes = given } else .{ .string = given };
     }
 
@@ -128,7 +129,9 @@ pub const Value = union(enum) {
         const T = @TypeOf(given);
         const info = @typeInfo(T).@"struct";
         if (info.is_tuple) return .{ .list = try items(arena, given) };
-        if (@hasDecl(T, "handle_tag")) return .{ .handle = .{ .key = given.key, .tag = T.handle_tag } };
+        if (@hasDecl(T, "handle_tag")) {
+            return .{ .handle = .{ .key = given.key, .tag = T.handle_tag } };
+        }
         if (@hasDecl(T, "abi_form") and T.abi_form == .owned) return from(arena, given.value);
         const entries = try arena.alloc(Entry(Value), info.field_names.len);
         inline for (info.field_names, 0..) |name, index| {
@@ -141,29 +144,37 @@ pub const Value = union(enum) {
 /// The value of each item of a tuple, an array or a slice.
 pub fn items(arena: Allocator, given: anytype) Allocator.Error![]const Value {
     const T = @TypeOf(given);
-    const is_tuple = switch (@typeInfo(T)) {
-        .@"struct" => |info| info.is_tuple or notAList(T),
-        .array => false,
-        .pointer => |info| switch (info.size) {
-            .slice => false,
-            .one => if (@typeInfo(info.child) == .array) false else return items(arena, given.*),
-            else => notAList(T),
-        },
-        else => notAList(T),
-    };
-    const values = try arena.alloc(Value, given.len);
-    if (is_tuple) {
-        inline for (given, 0..) |item, index| values[index] = try .from(arena, item);
+    if (!isList(T)) @compileError("expected a tuple or a slice of values, found " ++ @typeName(T));
+    const list = if (@typeInfo(T) == .pointer and @typeInfo(T).pointer.size == .one)
+        given.*
+    else
+        given;
+    const values = try arena.alloc(Value, list.len);
+    if (isTuple(@TypeOf(list))) {
+        inline for (list, 0..) |item, index| values[index] = try .from(arena, item);
     } else {
-        for (given, values) |item, *value| value.* = try .from(arena, item);
+        for (list, values) |item, *value| value.* = try .from(arena, item);
     }
     return values;
 }
 
-fn refuse(comptime T: type) noreturn {
-    @compileError(@typeName(T) ++ " cannot be a value; pass a number, a handle, or a struct of them");
+inline fn isTuple(comptime T: type) bool {
+    return @typeInfo(T) == .@"struct" and @typeInfo(T).@"struct".is_tuple;
 }
 
-fn notAList(comptime T: type) bool {
-    @compileError("expected a tuple or a slice of values, found " ++ @typeName(T));
+inline fn isList(comptime T: type) bool {
+    return switch (@typeInfo(T)) {
+        .array => true,
+        .pointer => |info| switch (info.size) {
+            .slice => true,
+            .one => @typeInfo(info.child) == .array or isTuple(info.child),
+            .many, .c => false,
+        },
+        else => isTuple(T),
+    };
+}
+
+inline fn refuse(comptime T: type) noreturn {
+    const remedy = "pass a number, a handle, or a struct of them";
+    @compileError(@typeName(T) ++ " cannot be a value; " ++ remedy);
 }

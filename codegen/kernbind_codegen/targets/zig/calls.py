@@ -132,14 +132,16 @@ class Call:
     def _taken_as(self, name: str, type: Type) -> tuple[str, str]:
         """A required parameter's type, and the argument that it makes."""
         match type:
+            case types.Variable() if element := self._known(type):
+                return element, f"ffi.exact({name})"
             case types.Variable():
-                return self._known(type) or "anytype", f"ffi.exact({name})"
+                return "anytype", f"ffi.typed({name})"
             case Builtin.VALUE:
                 return "anytype", f"ffi.any({name})"
             case types.ListOf(Builtin.VALUE):
                 return "anytype", f"ffi.each({name})"
-            case types.HostArray(element):
-                return "anytype", f"ffi.array({self._spelling.element(element)}, {name})"
+            case types.HostArray():
+                return "anytype", f"ffi.array({self._spelling.element(type.element)}, {name})"
         return self._spelling.type(type), name
 
     def _type(self, slot: model.Slot) -> Type:

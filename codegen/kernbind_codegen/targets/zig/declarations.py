@@ -94,7 +94,9 @@ def faults(abi: Abi) -> list[Fault]:
 
 def error_set(declared: Iterable[Fault]) -> dict[str, str]:
     """Each error's doc, by name. All of a program's errors of one name are one error in Zig."""
-    nodes = (node for each in declared for node in [*each.kinds.values()] or [each.struct.node])
+    nodes: list[model.Node] = []
+    for fault in declared:
+        nodes += fault.kinds.values() if fault.kinds else [fault.struct.node]
     return {pascal_case(node.name): node.doc for node in nodes}
 
 

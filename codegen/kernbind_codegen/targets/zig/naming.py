@@ -79,7 +79,7 @@ def package(prefix: str) -> str:
 
 def root_scope(abi: Abi) -> frozenset[str]:
     """Every name that the package's root declares."""
-    nodes = [*abi.enums, *(each.node for each in (*abi.handles, *abi.unions))]
+    nodes = [*abi.enums, *abi.spec.all(model.Handle), *abi.spec.all(model.Union)]
     return _IN_ROOT | distinct(
         [
             *((type_name(each.name), each.span) for each in nodes),

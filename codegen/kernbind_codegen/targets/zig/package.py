@@ -1,6 +1,7 @@
 """The package's files."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from ...abi import Abi, shapes
@@ -18,7 +19,7 @@ def _doc(text: str, marker: str = "///", depth: int = 0) -> str:
     return line_comment(text, "    " * depth + marker, WIDTH)
 
 
-_FILTERS = {
+_FILTERS: dict[str, Callable[..., str]] = {
     "doc": _doc,
     "error_name": pascal_case,
     "one_line": one_line,

@@ -41,7 +41,7 @@ pub const Span = extern struct {
     count: usize,
 
     pub fn of(items: anytype) Span {
-        return .{ .items = items.ptr, .count = items.len };
+        return .{ .items = @ptrCast(items.ptr), .count = items.len };
     }
 
     pub fn slice(self: Span, comptime T: type) []const T {

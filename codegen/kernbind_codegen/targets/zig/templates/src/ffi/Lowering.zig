@@ -6,7 +6,7 @@ const Value = @import("../value.zig").Value;
 
 pub const Error = error{ OutOfMemory, TooDeep };
 
-/// Far beyond what the library takes, and far short of the stack's end.
+/// Beyond what the library takes, and far short of the stack's end.
 pub const deepest = 300;
 
 const Lowering = @This();

@@ -5,6 +5,7 @@ const raw = @import("raw.zig");
 const Lowering = @import("Lowering.zig");
 const element = @import("../element.zig");
 const value = @import("../value.zig");
+const Error = Lowering.Error;
 const Value = value.Value;
 
 /// For a `Value`.
@@ -17,7 +18,12 @@ pub fn each(given: anytype) Lent(@TypeOf(.{given}), raw.Span, lowerEach) {
     return .{ .held = .{given} };
 }
 
-/// For one element, which keeps its type if it has one.
+/// For a type parameter that nothing else decides. A number keeps its type, if it has one.
+pub fn typed(given: anytype) Lent(@TypeOf(.{given}), raw.Value, lowerTyped) {
+    return .{ .held = .{given} };
+}
+
+/// For one element.
 pub fn exact(given: anytype) Lent(@TypeOf(.{given}), raw.Value, lowerExact) {
     return .{ .held = .{given} };
 }
@@ -34,38 +40,42 @@ fn Lent(comptime Held: type, comptime Lowered: type, comptime convert: anytype) 
         pub const abi_form = .lent;
         pub const Raw = Lowered;
 
-        pub fn lower(self: @This(), lowering: *Lowering) Lowering.Error!Raw {
+        pub fn lower(self: @This(), lowering: *Lowering) Error!Raw {
             return convert(lowering, self.held[0]);
         }
     };
 }
 
-fn lowerAny(lowering: *Lowering, given: anytype) Lowering.Error!raw.Value {
+fn lowerAny(lowering: *Lowering, given: anytype) Error!raw.Value {
     return lowering.lower(Value, try .from(lowering.arena, given));
 }
 
-fn lowerEach(lowering: *Lowering, given: anytype) Lowering.Error!raw.Span {
+fn lowerEach(lowering: *Lowering, given: anytype) Error!raw.Span {
     return lowering.lower([]const Value, try value.items(lowering.arena, given));
 }
 
-fn lowerExact(lowering: *Lowering, given: anytype) Lowering.Error!raw.Value {
-    const T = @TypeOf(given);
-    const is_element = switch (@typeInfo(T)) {
-        .bool, .int, .float => true,
-        inline .@"struct", .@"union" => |info| info.layout != .auto,
-        else => false,
+fn lowerTyped(lowering: *Lowering, given: anytype) Error!raw.Value {
+    const is_number = switch (@TypeOf(given)) {
+        element.BFloat16, element.Complex(f32), element.Complex(f64) => true,
+        else => |T| @typeInfo(T) == .bool or @typeInfo(T) == .int or @typeInfo(T) == .float,
     };
-    if (!is_element) return lowerAny(lowering, given);
+    return if (is_number) lowerExact(lowering, given) else lowerAny(lowering, given);
+}
+
+fn lowerExact(lowering: *Lowering, given: anytype) Error!raw.Value {
+    const T = @TypeOf(given);
     if (@sizeOf(T) <= 16) return lowering.lower(Value, value.scalar(T, given));
-    return lowering.lower(Value, .{ .bytes = try lowering.arena.dupe(u8, std.mem.asBytes(&given)) });
+    const bytes = try lowering.arena.dupe(u8, std.mem.asBytes(&given));
+    return lowering.lower(Value, .{ .bytes = bytes });
 }
 
 fn Array(comptime T: type) type {
     return struct {
-        fn lower(lowering: *Lowering, given: anytype) Lowering.Error!raw.Array {
+        fn lower(lowering: *Lowering, given: anytype) Error!raw.Array {
             const Given = @TypeOf(given);
             if (Given == element.HostArray(T)) return lowering.lower(Given, given);
-            const info = if (@typeInfo(Given) == .pointer) @typeInfo(Given).pointer else refuse(Given);
+            if (@typeInfo(Given) != .pointer) refuse(Given);
+            const info = @typeInfo(Given).pointer;
             if (info.size == .slice) return rows(lowering, info.child, given);
             if (info.size == .one) switch (@typeInfo(info.child)) {
                 .array => |pointee| return rows(lowering, pointee.child, given),
@@ -79,7 +89,7 @@ fn Array(comptime T: type) type {
             refuse(Given);
         }
 
-        fn rows(lowering: *Lowering, comptime Row: type, given: []const Row) Lowering.Error!raw.Array {
+        fn rows(lowering: *Lowering, comptime Row: type, given: []const Row) Error!raw.Array {
             const shape = try lowering.arena.dupe(usize, &[_]usize{0} ++ comptime shapeOf(Row));
             shape[0] = given.len;
             const bytes: raw.Span = .{ .items = given.ptr, .count = given.len * @sizeOf(Row) };
@@ -92,7 +102,7 @@ fn Array(comptime T: type) type {
             return [_]usize{@typeInfo(Row).array.len} ++ shapeOf(@typeInfo(Row).array.child);
         }
 
-        fn refuse(comptime Found: type) noreturn {
+        inline fn refuse(comptime Found: type) noreturn {
             const wanted = "a slice, a pointer to an array, or a HostArray of " ++ @typeName(T);
             @compileError("expected " ++ wanted ++ ", found " ++ @typeName(Found));
         }

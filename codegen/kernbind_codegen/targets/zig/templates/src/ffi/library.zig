@@ -18,11 +18,12 @@ var connected: ?*anyopaque = null;
 /// A function of the library, which is looked up once. `name` lacks the prefix.
 pub fn function(comptime name: []const u8, comptime Function: type) Error!*const Function {
     const Cache = struct {
-        const symbol = facts.prefix ++ "_" ++ name;
+        // A struct is a type of its own, with its own variable, only for what it mentions.
+        const symbol = name;
         var address: std.atomic.Value(?*const Function) = .init(null);
     };
     if (Cache.address.load(.acquire)) |address| return address;
-    const address: *const Function = @ptrCast(@alignCast(try find(try load(), Cache.symbol)));
+    const address = try find(*const Function, try load(), Cache.symbol);
     Cache.address.store(address, .release);
     return address;
 }
@@ -33,10 +34,11 @@ pub fn load() Error!*anyopaque {
     if (connected) |library| return library;
 
     var output: [8192]u8 = undefined;
-    const library = std.c.dlopen(try locate(&output), .{ .NOW = true }) orelse return loaderFailed();
-    const connect: *const Connect = @ptrCast(@alignCast(try find(library, facts.prefix ++ "_connect")));
-    free = @ptrCast(@alignCast(try find(library, facts.prefix ++ "_free")));
-    release = @ptrCast(@alignCast(try find(library, facts.prefix ++ "_release")));
+    const path = try locate(&output);
+    const library = std.c.dlopen(path, .{ .NOW = true }) orelse return loaderFailed();
+    const connect = try find(*const Connect, library, "connect");
+    free = try find(@TypeOf(free), library, "free");
+    release = try find(@TypeOf(release), library, "release");
 
     var refusal: ?*const raw.Error = null;
     if (connect(&facts.lines, facts.lines.len, &refusal) != .ok) return failure.adopt(refusal.?);
@@ -77,8 +79,9 @@ fn variable(name: [*:0]const u8) ?[*:0]const u8 {
     return if (text[0] == 0) null else text;
 }
 
-fn find(library: *anyopaque, symbol: [*:0]const u8) Error!*anyopaque {
-    return std.c.dlsym(library, symbol) orelse loaderFailed();
+fn find(comptime Pointer: type, library: *anyopaque, comptime name: []const u8) Error!Pointer {
+    const address = std.c.dlsym(library, facts.prefix ++ "_" ++ name) orelse return loaderFailed();
+    return @ptrCast(@alignCast(address));
 }
 
 fn loaderFailed() Error {

@@ -17,7 +17,8 @@ pub fn lift(comptime T: type, arena: Allocator, given: raw.Of(T)) Error!T {
         .optional => {
             const Inner = raw.Inner(T);
             if (given == std.mem.zeroes(raw.Of(T))) return null;
-            return try lift(Inner, arena, if (raw.hasNull(Inner)) given else at(raw.Of(Inner), given).*);
+            const present = if (raw.hasNull(Inner)) given else at(raw.Of(Inner), given).*;
+            return try lift(Inner, arena, present);
         },
         .boxed => {
             const place = &(try allocate(raw.Inner(T), arena, 1))[0];
