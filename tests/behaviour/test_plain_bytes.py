@@ -40,6 +40,15 @@ def test_a_short_vector_takes_plain_bytes_and_a_struct_takes_lists(device, progr
     assert points.view(np.float32).read().tolist() == [0, 6]
 
 
+def test_a_struct_argument_takes_plain_bytes_of_its_size_alone(device, program):
+    vectors, points = program.kernel("vectors"), device.zeros(1, "V8")
+    shift = np.array([1, 2], "f4").tobytes() + np.array([3, 4], "i4").tobytes()
+    vectors.dispatch([points, np.void(shift)], 1, 1)
+    assert points.view(np.float32).read().tolist() == [0, 6]
+    with pytest.raises(kb.InvalidArgumentError, match="Shift s"):
+        vectors.dispatch([points, np.void(shift[:12])], 1, 1)
+
+
 def test_structured_and_plain_buffers_take_each_others_values(device):
     records, plain = device.empty(2, BODY), device.empty(2, "V24")
     records.write(BODIES.view("V24"))

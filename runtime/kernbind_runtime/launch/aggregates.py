@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kernbind_runtime.arrays.elements import dtype_of
+from kernbind_runtime.arrays.elements import dtype_of, interchangeable
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.launch.arguments import Encoder, Launch, described
 from kernbind_runtime.refusal import Refusal
@@ -32,13 +32,17 @@ def struct_encoder(struct: ctype.Struct, encoders: Sequence[Encoder]) -> Encoder
         for field, encoder in zip(struct.fields, encoders, strict=True)
     }
     remedy = f"Pass a tuple or a mapping of its fields: {', '.join(members) or 'none'}."
-    # A record of this very dtype is copied whole, which is how one can stand for a union.
+    # A record of this dtype, or plain bytes of its size, is copied whole, so it can fill a union.
     verbatim = None if _holds_pointer(struct) else dtype_of(struct)
 
     def encode(value: object, launch: Launch) -> bytes:
         if isinstance(value, np.ndarray) and value.shape == ():
             value = value[()]
-        if isinstance(value, np.void) and verbatim is not None and value.dtype == verbatim:
+        if (
+            isinstance(value, np.void)
+            and verbatim is not None
+            and interchangeable(value.dtype, verbatim)
+        ):
             return value.tobytes()
         given = _by_name(value, list(members))
         if given is None:
