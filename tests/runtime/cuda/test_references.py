@@ -29,6 +29,16 @@ def test_a_code_that_the_bindings_do_not_know_is_a_backend_error(x):
     assert caught.value.backend_code == 12345
 
 
+def test_a_launch_reports_such_a_code_too(device, x):
+    saxpy = device.compile(SAXPY).kernel("saxpy")
+    for _ in range(2):  # The second goes the quick way.
+        with (
+            standin.failing("cuLaunchKernel", 12345),
+            pytest.raises(kb.BackendError, match="12345"),
+        ):
+            saxpy.dispatch([2.0, x, x, 4], 1)
+
+
 @pytest.mark.parametrize("code", ["JIT_COMPILER_NOT_FOUND", "JIT_COMPILATION_DISABLED"])
 def test_a_driver_with_no_ptx_compiler_asks_for_a_cubin(device, code):
     failing = standin.failing("cuModuleLoadDataEx", code)

@@ -6,13 +6,16 @@ from cuda.bindings import driver as cu
 
 from kernbind_contract import KernelResources
 from kernbind_runtime.drivers.cuda.context import Context
-from kernbind_runtime.drivers.cuda.status import failure, wrapped
+from kernbind_runtime.drivers.cuda.status import failure, raise_unknown_status, wrapped
 from kernbind_runtime.drivers.protocol import InlineLaunch
 
 # `Context.queue`, unrolled for the usual case.
 _INLINE_LAUNCH = """\
 if get_current() == is_primary:
-    status = launch_kernel(function, gx, gy, gz, bx, by, bz, shared, on, block.address, 0)[0]
+    try:
+        status = launch_kernel(function, gx, gy, gz, bx, by, bz, shared, on, block.address, 0)[0]
+    except (KeyError, ValueError) as error:
+        raise_unknown_status(launch_kernel, error)
     if status: raise failure(launch_kernel, status)
 else:
     launch(gx, gy, gz, bx, by, bz, shared, int(on), block.address)"""
@@ -42,6 +45,7 @@ class CudaFunction:
             "launch_kernel": cu.cuLaunchKernel,
             "function": self._handle,
             "failure": failure,
+            "raise_unknown_status": raise_unknown_status,
             "launch": self.launch,
         }
         return InlineLaunch(_INLINE_LAUNCH, scope, wrapped)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from cuda.bindings import driver as cu
 
@@ -45,17 +45,22 @@ def call(function: Call, *arguments: object) -> Any:
 
 
 def invoke(function: Call, arguments: tuple[object, ...]) -> tuple[Any, ...]:
-    """The status and the results. A driver that is newer than the bindings has more codes."""
+    """The status and the results."""
     try:
         return function(*arguments)
     except (KeyError, ValueError) as error:
-        if not (code := _UNKNOWN_CODE.fullmatch(str(error))):
-            raise
-        raise BackendError(
-            f"{function.__name__} failed with code {code[1]}.\n"
-            "  Update cuda-bindings, which is older than the driver, to see its meaning.",
-            int(code[1]),
-        ) from None
+        raise_unknown_status(function, error)
+
+
+def raise_unknown_status(function: Call, error: KeyError | ValueError) -> NoReturn:
+    """A driver that is newer than the bindings has more codes. Any other error stays as it is."""
+    if not (code := _UNKNOWN_CODE.fullmatch(str(error))):
+        raise error
+    raise BackendError(
+        f"{function.__name__} failed with code {code[1]}.\n"
+        "  Update cuda-bindings, which is older than the driver, to see its meaning.",
+        int(code[1]),
+    ) from None
 
 
 def checked(function: Call, outcome: tuple[Any, ...]) -> Any:
