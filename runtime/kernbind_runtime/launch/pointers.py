@@ -43,6 +43,8 @@ def view_encoder(view: ctype.View, name: str) -> Encoder:
     if not accepted and size:
         accepted = [raw(size)]
     redeclared = f"kb::View<{'const ' if view.readonly else ''}{{}}, {view.rank}> {name}"
+    if view.name.endswith("]"):  # It was declared in another language, as `f32[:]` is.
+        redeclared = ""
     alignment = view.element.alignment
 
     def encode(value: object, launch: Launch) -> bytes:
@@ -176,6 +178,6 @@ def _check_elements(
             f"Create it with elements of {accepted[-1].itemsize} bytes, padding included.",
         )
     remedy = f"Create it with dtype={spelled(accepted[0])}"
-    if c_name := C_NAMES.get(dtype.name):
+    if redeclared and (c_name := C_NAMES.get(dtype.name)):
         remedy += f", or declare `{redeclared.format(c_name)}`"
     raise Refusal(got, f"{remedy}.")
