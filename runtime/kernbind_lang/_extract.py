@@ -20,8 +20,10 @@ def source_of(function: FunctionType) -> str:
     code = function.__code__
     linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename, function.__globals__)
-    tree = ast.parse("".join(lines))
-    paths = list(_paths(tree, ()))
+    try:
+        paths = list(_paths(ast.parse("".join(lines)), ()))
+    except SyntaxError:  # The file has changed since it was imported.
+        paths = []
     own = next((each for each in paths if _defines(each[-1], function)), None)
     if own is None:
         raise InvalidArgumentError(
@@ -33,8 +35,11 @@ def source_of(function: FunctionType) -> str:
     for *around, statement in kept:
         for each in around:  # What stands in for them keeps the statement's columns as they are.
             shown[each.lineno - 1] = f"{lines[each.lineno - 1][: each.col_offset]}if True:"
-        for index in range(_first_line(statement) - 1, statement.end_lineno or 0):
+        # Python has applied the kernel's own decorators, under whatever names.
+        first = statement.lineno if statement is own[-1] else _first_line(statement)
+        for index in range(first - 1, statement.end_lineno or 0):
             shown[index] = lines[index].rstrip("\n")
+    constants[code.co_name] = f"kernel({code.co_name})"
     text = "\n".join(shown).rstrip()
     return "\n".join([text, *(f"{name} = {value}" for name, value in constants.items()), ""])
 

@@ -18,6 +18,7 @@ from kernbind_runtime.languages.dialect import Dialect
 from kernbind_runtime.languages.translate import DIALECTS, translate
 
 _SHIPPED = str(Path(__file__).with_name("include"))
+_REFUSED = "the CUDA compiler refused the translation of this; check the flags, or report it"
 
 
 def build_translated(
@@ -74,8 +75,7 @@ def _failures(log: str, name: str) -> list[ProgramDiagnostic]:
         if each.severity is Severity.ERROR:
             at = each.location
             location = replace(at, column=None) if at and at.file == name else None
-            message = "the CUDA compiler refused this" if at else each.message.partition("\n")[0]
-            advice = "\n  `kernbind build --emit cuda` shows what it was given." if at else ""
-            failures.append(ProgramDiagnostic(Severity.ERROR, message + advice, location))
+            message = _REFUSED if at else each.message.partition("\n")[0]
+            failures.append(ProgramDiagnostic(Severity.ERROR, message, location))
     silent = ProgramDiagnostic(Severity.ERROR, "the compiler gave no code; check the flags")
     return list(dict.fromkeys(failures)) or [silent]

@@ -23,14 +23,14 @@ GRID = {
     for name in ("thread_id", "local_id", "workgroup_id", "workgroup_size", "workgroup_count")
     for axis in ("", "_x", "_y", "_z")
 } | _same("lane_id wave_width")
-_MATHS = """sqrt cbrt exp expm1 log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh
+MATHS = """sqrt cbrt exp expm1 log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh
     asinh acosh atanh hypot"""
 INTRINSICS = GRID | _same(
     f"""barrier memory_fence shared local
     atomic_add atomic_sub atomic_min atomic_max atomic_and atomic_or atomic_xor atomic_exchange
     atomic_compare_exchange wave_shuffle wave_shuffle_up wave_shuffle_down wave_shuffle_xor
     wave_ballot wave_any wave_all wave_sum wave_min wave_max
-    {_MATHS} rsqrt exp2 log erf erfc floor ceil trunc copysign fma pow is_nan is_inf is_finite
+    {MATHS} rsqrt exp2 log erf erfc floor ceil trunc copysign fma pow is_nan is_inf is_finite
     abs min max clamp popcount leading_zeros trailing_zeros to_bits from_bits"""
 )
 """What every language has, by its plain name. The values are the checker's built-ins."""
@@ -77,7 +77,7 @@ PYTHON = Dialect(
     library={
         **INTRINSICS,
         **_same("len range enumerate zip reversed divmod int float"),
-        **_same(f"{_MATHS} exp2 log erf erfc copysign fma fmod radians degrees", "math."),
+        **_same(f"{MATHS} exp2 log erf erfc copysign fma fmod radians degrees", "math."),
         **{f"math.{name}": f"{name}_whole" for name in ("floor", "ceil", "trunc")},
         **{f"math.is{name}": f"is_{name}" for name in ("nan", "inf", "finite")},
         **{f"math.{name}": name.upper() for name in ("pi", "e", "tau", "nan")},
@@ -91,6 +91,8 @@ PYTHON = Dialect(
         ".size": "size",
         ".ndim": "rank",
         ".bit_count": "bit_count",
+        "in": "contains",
+        "[:]": "slice",
     },
     operators={
         **_OPERATORS,
@@ -111,7 +113,7 @@ PYTHON = Dialect(
 )
 
 _RUST_METHODS = {
-    **_same(f"{_MATHS} exp2 log floor ceil trunc round fract recip copysign powf powi pow"),
+    **_same(f"{MATHS} exp2 log floor ceil trunc round fract recip copysign powf powi pow"),
     **_same("abs min max clamp signum is_nan is_finite to_bits from_bits"),
     **_same("leading_zeros trailing_zeros rotate_left rotate_right abs_diff unsigned_abs"),
     **_same("saturating_add saturating_sub div_ceil div_euclid rem_euclid"),
@@ -149,6 +151,7 @@ RUST = Dialect(
         "..": "range",
         "..=": "range_inclusive",
         "swap": "exchange",
+        "[:]": "slice",
     },
     operators={**_OPERATORS, **_SHIFTS, "/": "quot", "%": "rem"},
     index=U32,
@@ -173,7 +176,7 @@ TYPESCRIPT = Dialect(
     types={**SCALARS, **_TYPED_ARRAYS, "number": types.NUMBER, "boolean": types.BOOL},
     library={
         **{_camel(name): to for name, to in INTRINSICS.items()},
-        **_same(f"{_MATHS} log abs pow sign fround imul clz32 PI E", "Math."),
+        **_same(f"{MATHS} log abs pow sign fround imul clz32 PI E", "Math."),
         **{f"Math.{name}": f"{name}_whole" for name in ("floor", "ceil", "trunc")},
         "Math.round": "round_up_whole",
         "Math.min": "nan_min",
@@ -194,6 +197,7 @@ TYPESCRIPT = Dialect(
         "Number.isNaN": "is_nan",
         "Number.isFinite": "is_finite",
         ".length": "len",
+        ".subarray": "slice",
     },
     operators={
         **_OPERATORS,

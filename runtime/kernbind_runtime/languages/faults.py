@@ -7,7 +7,7 @@ from typing import NamedTuple
 MOST_BYTES = 1 << 20
 MOST_DEPTH = 100
 MOST_NODES = 50_000
-"""In all the functions of a file, and in one function once its calls are inlined."""
+"""In one function, once its calls are inlined."""
 MOST_FAULTS = 50
 MOST_RANK = 4
 MOST_SHARED_BYTES = 48 << 10

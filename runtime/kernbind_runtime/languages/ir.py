@@ -20,11 +20,13 @@ class Variable:
     type: Scalar
     """Of its elements, for an array."""
     shape: tuple[int | None, ...] = ()
-    storage: OneOf["local", "parameter", "reference", "shared", "table"] = "local"
+    storage: OneOf["local", "parameter", "reference", "shared", "table", "slice"] = "local"
     mutable: bool = False
     inferred: bool = False
     stored: bool = False
     """Whether anything writes to it after it is made."""
+    base: Variable | None = None
+    """The array that a slice is part of, which is never itself a slice."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -82,6 +82,14 @@ class Cast(Node):
 
 
 @dataclass(eq=False)
+class Borrow(Node):
+    """Rust's `&`, which matters only where it makes a second name for a place."""
+
+    place: Node
+    writable: bool
+
+
+@dataclass(eq=False)
 class Index(Node):
     base: Node
     indices: Sequence[Node]

@@ -13,7 +13,7 @@ TYPESCRIPT = kb.ProgramFormat.TYPESCRIPT
 
 def program(format, source):
     report = kb.emulator().build(kb.ProgramText(format, textwrap.dedent(source)))
-    assert report.diagnostics == ()
+    assert not report.diagnostics, report.diagnostics
     return report.program
 
 

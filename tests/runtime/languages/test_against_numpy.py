@@ -14,8 +14,11 @@ TYPES = {f"{kind[0]}{bits}": np.dtype(f"{kind}{bits}") for kind, widths in {
 COUNT, EXPRESSIONS = 96, 14
 ON_ARRAYS = {
     **{name: lambda x, dtype=dtype: np.asarray(x).astype(dtype) for name, dtype in TYPES.items()},
-    **{"min": lambda a, b: np.where(b < a, b, a), "max": lambda a, b: np.where(b > a, b, a)},
-    **{"sqrt": np.sqrt, "floor": np.floor, "where": np.where},
+    "min": lambda a, b: np.where(b < a, b, a),
+    "max": lambda a, b: np.where(b > a, b, a),
+    "sqrt": np.sqrt,
+    "floor": np.floor,
+    "where": np.where,
 }
 
 
@@ -25,7 +28,8 @@ def expression(rng, type, depth):
         return (rng.choice("abc"),) * 2
     a, b, c, d = (expression(rng, type, rng.randrange(depth)) for _ in range(4))
     is_float, other = type[0] == "f", rng.choice([each for each in TYPES if each[0] != "f"])
-    symbol = rng.choice(["+", "-", "*", "//", "%", *(["/"] if is_float else "& | ^ << >>".split())])
+    own = ["/"] if is_float else ["&", "|", "^", "<<", ">>"]
+    symbol = rng.choice(["+", "-", "*", "//", "%", *own])
     test = rng.choice(["<", "<=", ">", ">=", "==", "!="])
     literal = rng.choice(["0.5", "0.1", "3", "-2.5"] if is_float else ["1", "3", "8", "100"])
     forms = [

@@ -104,7 +104,13 @@ SOURCE = textwrap.dedent('''
         out[at[0] - 1] = push(out, at, 9)
         out[at[0] - 1] += push(out, at, 10)
         recent = [1, 2, 3, 4]
-        recent[b] = 50
+        same = recent
+        same[b] = 50
+        for value in same[a:][:b]:
+            push(out, at, value + len(recent[1:-1]))
+        for dx, dy in ((0, a), (b, 2)):
+            pair = dx, dy
+            push(out, at, pair[0] + (5, 6)[dy % 2] + min(float("inf"), dx in range(b)))
         push(out, at, recent[b - 1] + recent[-1] + recent[a % 4])
 
     @kernel
@@ -122,7 +128,7 @@ class Annotation(int):
 
 @pytest.fixture(scope="module")
 def built():
-    return program(PYTHON, SOURCE + '\nif __name__ == "__main__":\n    raise SystemExit\n')
+    return program(PYTHON, SOURCE + '\nif __name__ == "__main__":\n    flow = exit()\n')
 
 
 @pytest.mark.parametrize("name", ["arithmetic", "flow", "effects", "operator"])

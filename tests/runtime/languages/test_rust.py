@@ -68,19 +68,22 @@ fn flow(out: &mut [f64], n: u32, last: u8) {
     let power = loop { k *= 2; if k > n { break k; } };
     let x = 1;
     let x = { let x = x + power; x * 2 };
-    let kind = match n { 0 | 1 => 1, 2..=9 if last > 0 => 2, _ => { let t = 1; t + 2 } };
+    let kind = match n { 0 | 1 => 1, 2..=9 if last > 0 => 2, other => other + 3 };
     let late;
     if n > 3 { late = 0.5 } else { late = 0.25 }
     out[at] = (x + kind) as f64 + late;
     let mut table = [0; SHIFT];
     for (i, slot) in table.iter_mut().enumerate() { *slot = PRIMES[i] * n; }
     table.swap(0, 3);
+    let first = &mut table[0];
+    for step in [1, 2] { *first += (step, 0).0; }
     let mut count = 0;
     let ordered = count + bump(&mut count) * 10 + bump(&mut count) * 100;
     let (mut size, is_negative) = split(-ordered);
     mem::swap(&mut size, &mut count);
-    out[at + 1] = (sum(&table) + table[0]) as f64;
-    out[at + 2] = if is_negative && (1..3).contains(&size) { count as f64 } else { -1.0 };
+    let rest = &mut out[at + 1..];
+    rest[0] = (sum(&table[..=1]) + sum(&table[2..]) + table[0]) as f64;
+    rest[1] = if is_negative && (1..3).contains(&size) { count as f64 } else { -1.0 };
 }
 
 #[cfg(test)]
@@ -117,5 +120,5 @@ def test_numbers_keep_rusts_meaning(built, a, b, x):
 
 def test_control_flow_keeps_rusts_meaning(built):
     loops = [7, 4, 1, 5, 1, 253, 254, 255, 0, 10, 11]
-    assert outputs(built.kernel("flow"), 7, 255) == [*loops, 18 + 2.5, (17 + 7) * 7, 210]
-    assert outputs(built.kernel("flow"), 0, 0) == [0, 0, 10, 11, 6 + 1.25, 0, 210]
+    assert outputs(built.kernel("flow"), 7, 255) == [*loops, 18 + 2.5, (17 + 7) * 7 + 6, 210]
+    assert outputs(built.kernel("flow"), 0, 0) == [0, 0, 10, 11, 6 + 1.25, 6, 210]

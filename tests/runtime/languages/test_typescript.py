@@ -43,6 +43,7 @@ export function numbers(out: Float64Array, a: i32, b: u32, x: number, bytes: rea
     let hash = 2166136261;
     for (const byte of bytes) hash = Math.imul(hash ^ byte, 16777619) >>> 0;
     out[13] = hash;
+    out[14] = a < b && x > (-3) ? 1 | a as u8 : b << 1 as f64;
 }
 
 export default function flow(out: f64[], n: i32) {
@@ -70,7 +71,7 @@ export default function flow(out: f64[], n: i32) {
     let i = 1;
     out[at++] = i++ + i++ * 10 + (i += 2) * 100 + i * 1000;
     const scratch = new Float32Array(SIZE);
-    clear(scratch);
+    clear(scratch.subarray(0, -1));
     scratch[i - 4] += scratch[--i - 2] = 7;
     let halved = 5;
     halved /= 2;
@@ -108,6 +109,7 @@ def test_numbers_keep_javascripts_meaning(built, a, b, x):
         1 if a > 0 else np.float32(a) * np.float32(0.1),
         (a + 7 or 5) + 200,
         digest,
+        1 | a % 256 if a < b else b << 1,
     ]
     got = outputs(built.kernel("numbers"), a, b, x, data)
     np.testing.assert_allclose(got, expected, rtol=1e-14)

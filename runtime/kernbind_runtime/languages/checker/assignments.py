@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from kernbind_runtime.languages import ir, syntax
 from kernbind_runtime.languages.checker import conversions, names, operators
-from kernbind_runtime.languages.checker.expressions import check_writable
+from kernbind_runtime.languages.checker.expressions import at_index, check_writable
 from kernbind_runtime.languages.checker.frame import Frame, expected, meaning, scalar
 from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Value
-from kernbind_runtime.languages.faults import Fault, Place
+from kernbind_runtime.languages.faults import Fault, Place, outside
+from kernbind_runtime.languages.types import I32
 
 
 @meaning.register
 def _let(node: syntax.Let, frame: Frame) -> Value:
     try:
-        value = frame.read(node.value) if node.value else Nothing.VOID
+        value = _initial(frame, node.value) if node.value else Nothing.VOID
         if node.value and isinstance(value, Nothing):
             raise expected("a value", value, node.value.at)
         bind(frame, node.pattern, value, node.type, (node.value or node).at)
@@ -23,6 +24,20 @@ def _let(node: syntax.Let, frame: Frame) -> Value:
         poison(frame, node.pattern)
         raise
     return Nothing.VOID
+
+
+def _initial(frame: Frame, node: syntax.Node) -> Value:
+    if isinstance(node, syntax.Tuple) and any(
+        isinstance(each, syntax.Borrow) for each in node.items
+    ):
+        return Group([frame.hold_all(each, _initial(frame, each)) for each in node.items])
+    if isinstance(node, syntax.Borrow) and node.writable:
+        return frame.value(node.place)
+    value = frame.read(node)
+    is_copy = frame.dialect.strict and isinstance(value, Slot) and any(value.read.shape)
+    if is_copy and not isinstance(node, syntax.Borrow):
+        raise Fault(node.at, outside("copying a whole array", "borrow it, or copy its elements"))
+    return value
 
 
 def poison(frame: Frame, pattern: syntax.Node) -> None:
@@ -53,7 +68,9 @@ def bind(
                 kinds = type.items
             elif type:
                 raise Fault(type.at, f"expected {len(patterns)} types here")
-            for each, item, kind in zip(patterns, _items(value, pattern, at), kinds, strict=True):
+            for each, item, kind in zip(
+                patterns, _items(frame, value, pattern, at), kinds, strict=True
+            ):
                 bind(frame, each, item, kind, at)
         case syntax.Binding(name=name):
             if name in frame.scopes[-1] and not frame.dialect.redeclares:
@@ -74,10 +91,15 @@ def bind(
             _store(frame, slot, value, at)
 
 
-def _items(value: Value, pattern: syntax.Tuple, at: Place) -> Sequence[Value]:
+def _items(frame: Frame, value: Value, pattern: syntax.Tuple, at: Place) -> Sequence[Value]:
     items = value.items if isinstance(value, Group) else None
     if isinstance(value, NewArray) and value.shape == (len(value.values),):
         items = value.values
+    if isinstance(value, Slot) and value.read.shape == (len(pattern.items),):
+        row = (
+            at_index(value, ir.Literal(I32, each), at).read for each in range(len(pattern.items))
+        )
+        items = [frame.hold(pattern, each) for each in row]
     if items is None or len(items) != len(pattern.items):
         raise expected(f"{len(pattern.items)} values", value, at)
     return items
@@ -98,7 +120,7 @@ def _first_store(frame: Frame, node: syntax.Name, value: Value, at: Place) -> No
     type = names.declared_type(frame, local.type)
     defined = names.define(frame, node, node.name, type, value, not local.once, at)
     frame.scopes[0][node.name] = defined
-    if isinstance(defined, Slot):
+    if isinstance(defined, Slot) and not isinstance(value, Slot):
         frame.inference.assigned[node.name] = defined.read.variable
 
 

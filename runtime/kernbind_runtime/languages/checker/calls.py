@@ -158,7 +158,9 @@ def _argument(frame: Frame, parameter: ir.Variable, value: Value, at: Place) -> 
     if read.type.weak and (parameter.type.is_float or not read.type.is_float):
         frame.inference.widen(read.variable, parameter.type)
     elif read.type.element != parameter.type.element or not names.fits(read.shape, parameter.shape):
-        found = frame.dialect.spell(read.type, len(read.shape), read.variable.mutable)
+        found = frame.dialect.spell(
+            read.type, len(read.shape), (read.variable.base or read.variable).mutable
+        )
         lengths = " of other lengths" if read.type == parameter.type and found == wanted else ""
         raise Fault(at, f"`{parameter.name}` is {wanted}, but this is {found}{lengths}")
     if parameter.stored:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from kernbind_runtime.languages import ir, syntax
 from kernbind_runtime.languages.checker import assignments, conversions, sequences
 from kernbind_runtime.languages.checker.folding import apply
-from kernbind_runtime.languages.checker.frame import Frame, OpenLoop, meaning, scalar
+from kernbind_runtime.languages.checker.frame import Frame, OpenLoop, meaning
 from kernbind_runtime.languages.checker.operators import condition
 from kernbind_runtime.languages.checker.results import Result
 from kernbind_runtime.languages.checker.values import Group, Nothing, Slot, Value
@@ -134,15 +134,12 @@ def _take(frame: Frame, pattern: syntax.Node, item: Value) -> Value:
         case syntax.Tuple(items=patterns), Group(items=items) if len(patterns) == len(items):
             for each, value in zip(patterns, items, strict=True):
                 _take(frame, each, value)
-        case syntax.Binding(name=name, mutable=False), Slot():
-            frame.scopes[-1][name] = item
         case syntax.Binding(name=name, mutable=False), ir.Read(indices=()) as counter:
             frame.scopes[-1][name] = Slot(counter)
         case syntax.Name(name=name), Slot(read=row) if row.shape and frame.is_assigned_once(name):
             frame.scopes[-1][name] = item
         case _:
-            value = item if isinstance(pattern, syntax.Tuple) else scalar(item, pattern.at)
-            assignments.bind(frame, pattern, value, None, pattern.at)
+            assignments.bind(frame, pattern, item, None, pattern.at)
     return Nothing.VOID
 
 

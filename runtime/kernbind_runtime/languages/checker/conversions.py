@@ -98,7 +98,7 @@ def mismatch(frame: Frame, wanted: str, found: Scalar, cast: Scalar, at: Place) 
     remedy = f"convert it with `{frame.dialect.cast.format(type=types.default(cast))}`"
     if cast == BOOL:
         remedy = "compare it with zero"
-    elif found == types.WEAK_FLOAT and cast.is_integer and not frame.dialect.strict:
+    elif found in (types.WEAK_FLOAT, types.F64) and cast.is_integer and not frame.dialect.strict:
         whole_division = "Math.floor(a / b)" if frame.dialect.like_javascript else "a // b"
         remedy += f". Note that `a / b` is a float, and `{whole_division}` an integer"
     return Fault(at, f"expected {wanted}, but this is {found}; {remedy}")
@@ -146,6 +146,13 @@ def coerce(frame: Frame, value: ir.Expression, type: Scalar, at: Place) -> ir.Ex
     found, dialect = value.type, frame.dialect
     if found == type:
         return value
+    if (
+        dialect.like_javascript
+        and isinstance(value, ir.Literal)
+        and found.weak
+        and value.value % 1 == 0
+    ):
+        found = WEAK_INT  # There, `1e3` is as whole as `1000`.
     if dialect.strict:
         allowed = (found, type) == (U32, USIZE) or (found.weak and found.is_float == type.is_float)
     elif found == BOOL:

@@ -38,6 +38,11 @@ def _cast(node: syntax.Cast, frame: Frame) -> Value:
 
 
 @meaning.register
+def _borrow(node: syntax.Borrow, frame: Frame) -> Value:
+    return frame.value(node.place)
+
+
+@meaning.register
 def _tuple(node: syntax.Tuple, frame: Frame) -> Value:
     return Group(frame.in_order(node.items)) if node.items else Nothing.VOID
 
@@ -46,7 +51,11 @@ def _tuple(node: syntax.Tuple, frame: Frame) -> Value:
 def _list(node: syntax.List, frame: Frame) -> Value:
     if not node.items:
         raise Fault(node.at, "an array cannot be empty, since it cannot grow")
-    rows = [_as_array(*each) for each in zip(frame.in_order(node.items), node.items, strict=True)]
+    pairs = zip(frame.in_order(node.items), node.items, strict=True)
+    return _stack(frame, node, [_as_array(frame, *each) for each in pairs])
+
+
+def _stack(frame: Frame, node: syntax.Node, rows: Sequence[NewArray]) -> NewArray:
     if any(row.shape != rows[0].shape for row in rows):
         raise Fault(node.at, "the rows of this array differ in length")
     names.check_rank(len(rows[0].shape) + 1, node.at)
@@ -58,7 +67,7 @@ def _list(node: syntax.List, frame: Frame) -> Value:
 
 @meaning.register
 def _repeat(node: syntax.Repeat, frame: Frame) -> Value:
-    row = _as_array(frame.value(node.item), node.item)
+    row = _as_array(frame, frame.value(node.item), node.item)
     count = names.length_of(frame, frame.value(node.count), node.count.at)
     names.check_rank(len(row.shape) + 1, node.at)
     if len(row.values) > 1:
@@ -67,7 +76,9 @@ def _repeat(node: syntax.Repeat, frame: Frame) -> Value:
     return replace(row, shape=(count, *row.shape))
 
 
-def _as_array(value: Value, node: syntax.Node) -> NewArray:
+def _as_array(frame: Frame, value: Value, node: syntax.Node) -> NewArray:
+    if isinstance(value, Group):
+        return _stack(frame, node, [_as_array(frame, each, node) for each in value.items])
     if isinstance(value, NewArray) and value.values:
         return value
     return NewArray(None, (), [scalar(value, node.at)])
@@ -76,13 +87,23 @@ def _as_array(value: Value, node: syntax.Node) -> NewArray:
 @meaning.register
 def _index(node: syntax.Index, frame: Frame) -> Value:
     base, *indices = frame.in_order([node.base, *node.indices])
-    if isinstance(base, Group):
-        match indices:
-            case [ir.Literal(value=int(known))] if -len(base.items) <= known < len(base.items):
-                return base.items[known]
-        raise Fault(node.at, f"this takes one constant index, below {len(base.items)}")
+    match base, indices:
+        case Group(items=items), [ir.Literal(value=int(known))]:
+            if not -len(items) <= known < len(items):
+                raise Fault(
+                    node.indices[0].at, f"index {known} is outside these {len(items)} values"
+                )
+            return items[known]
+    base = stored(frame, node, base)
     places = [each.at for each in node.indices]
     return element(frame, array(base, node.base.at), list(zip(indices, places, strict=True)))
+
+
+def stored(frame: Frame, node: syntax.Node, value: Value) -> Value:
+    """A tuple or a list as an array, so that it can be indexed as the kernel runs."""
+    if not isinstance(value, Group | NewArray):
+        return value
+    return names.allocate(frame, node, "items", _as_array(frame, value, node), mutable=False)
 
 
 def array(value: Value, at: Place) -> Slot:
@@ -139,7 +160,7 @@ def size(frame: Frame, read: ir.Read) -> ir.Expression:
 
 def check_writable(frame: Frame, slot: Slot, at: Place) -> None:
     """Note a store to it, or refuse one."""
-    variable = slot.read.variable
+    variable = slot.read.variable.base or slot.read.variable
     if not variable.mutable:
         if variable.storage == "table":
             remedy = "it is a constant"

@@ -9,10 +9,14 @@ from collections.abc import Callable
 import numpy as np
 
 from kernbind_runtime.languages import ir
-from kernbind_runtime.languages.types import BOOL, Scalar
+from kernbind_runtime.languages.types import BOOL, WEAK_INT, Scalar
 
-_MOST_BITS = 1024
+_MOST_BITS = 512
 """Of an exact integer on its way to a constant."""
+
+
+class TooLarge(Exception):
+    """An exact integer has outgrown that."""
 
 
 def _quotient(a: int, b: int) -> int:
@@ -24,7 +28,9 @@ def _shift(a: int, b: int) -> int:
 
 
 def _power(a: int, b: int) -> int:
-    if b < 0 or (abs(a) > 1 and b > _MOST_BITS):
+    if b < 0:
+        raise ValueError
+    if abs(a) > 1 and b > _MOST_BITS:
         raise OverflowError
     return int(a**b)
 
@@ -86,8 +92,10 @@ def apply(type: Scalar, operation: str, *operands: ir.Expression) -> ir.Expressi
         try:
             if folded := _fold(type, operation, operands[0].type, known):
                 return folded
-        except (ArithmeticError, ValueError):
-            pass  # It is left to the device, where it gives an infinity or a NaN, or wraps.
+        except (ArithmeticError, ValueError) as error:
+            if isinstance(error, OverflowError) and type == WEAK_INT:
+                raise TooLarge from None
+    # What failed is left to the device, where it gives an infinity or a NaN, or wraps.
     return ir.Apply(type, operation, operands)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from kernbind_runtime.languages import ir, syntax
+from kernbind_runtime.languages.checker.folding import TooLarge
 from kernbind_runtime.languages.checker.inference import Inference
 from kernbind_runtime.languages.checker.values import (
     Group,
@@ -19,7 +20,15 @@ from kernbind_runtime.languages.checker.values import (
     Value,
     described,
 )
-from kernbind_runtime.languages.faults import MOST_DEPTH, MOST_NODES, TOO_DEEP, Echo, Fault, Place
+from kernbind_runtime.languages.faults import (
+    MOST_DEPTH,
+    MOST_FAULTS,
+    MOST_NODES,
+    TOO_DEEP,
+    Echo,
+    Fault,
+    Place,
+)
 from kernbind_runtime.languages.types import Scalar
 
 if TYPE_CHECKING:
@@ -73,6 +82,8 @@ class Frame:
         self.function.weight += 1
         try:
             return meaning.dispatch(type(node))(node, self)
+        except TooLarge:
+            raise Fault(node.at, "this number does not fit in any integer type") from None
         finally:
             self.checker.depth -= 1
 
@@ -85,6 +96,8 @@ class Frame:
 
     def attempt(self, check: Callable[[], Value]) -> Value:
         """Note a fault and go on, so that one build reports many."""
+        if len(self.faults) > 4 * MOST_FAULTS or self.function.weight > MOST_NODES:
+            return Nothing.NEVER
         try:
             return check()
         except Fault as fault:

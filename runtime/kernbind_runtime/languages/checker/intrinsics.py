@@ -6,11 +6,11 @@ from kernbind_runtime.languages import ir, types
 from kernbind_runtime.languages.checker import conversions, expressions, names
 from kernbind_runtime.languages.checker.calls import Site, builtin
 from kernbind_runtime.languages.checker.folding import apply, convert, literal
-from kernbind_runtime.languages.checker.frame import expected, scalar_type
+from kernbind_runtime.languages.checker.frame import expected, scalar_type, whole
 from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Value
 from kernbind_runtime.languages.dialect import GRID
 from kernbind_runtime.languages.faults import MOST_RANK, Fault
-from kernbind_runtime.languages.types import BOOL, I32, U32, ArrayType
+from kernbind_runtime.languages.types import BOOL, I32, I64, U32, ArrayType
 
 _FLOAT_ATOMICS = ("atomic_add", "atomic_sub", "atomic_min", "atomic_max", "atomic_exchange")
 
@@ -42,6 +42,23 @@ def _measure(site: Site) -> Value:
         "rank": literal(types.WEAK_INT, len(lengths)),
     }
     return measures[site.name]
+
+
+@builtin("slice", 1, 3)
+def _slice(site: Site) -> Value:
+    """Its bounds count from the end if they are negative, and are cut to the array's."""
+    frame, read = site.frame, site.array(0).read
+    if len(read.shape) > 1 or read.type.weak:
+        raise Fault(site.at, "only an array of one dimension and a known type can be sliced")
+    given = [convert(site.firm(site.integer(each)), I64) for each in range(1, len(site.values))]
+    bounds = [*given, *[literal(I64, 0), expressions.length(read, I64)][len(given) :]]
+    part = ir.Variable(
+        "part", read.type, (None,), "slice", base=read.variable.base or read.variable
+    )
+    frame.block.append(
+        ir.Assign(site.at.line, whole(part), ir.Apply(read.type, "slice", (read, *bounds)))
+    )
+    return Slot(whole(part))
 
 
 @builtin("shared local", 0, 1 + MOST_RANK)
@@ -103,7 +120,7 @@ def _atomic(site: Site) -> Value:
         slot = expressions.element(frame, slot, indices)
     if not isinstance(slot, Slot) or slot.read.shape or not slot.read.variable.shape:
         raise Fault(at, f"{site.what} takes an array and an index first, or one element")
-    if slot.read.variable.storage == "local":
+    if (slot.read.variable.base or slot.read.variable).storage == "local":
         raise Fault(at, f"{site.what} needs an array that threads share, and this one is local")
     expressions.check_writable(frame, slot, at)
     type = slot.read.type

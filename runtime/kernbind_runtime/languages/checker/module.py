@@ -47,13 +47,16 @@ class Checker:
     def check(self, has_host_code: bool) -> None:
         """With host code about, only what kernels use is checked."""
         for name, item in self.items.items():
-            if isinstance(item, syntax.Constant) and not has_host_code:
+            if isinstance(item, syntax.Constant) and not has_host_code and not self._has_enough():
                 self._note_constant(item, name)
         functions = [each for each in self.items.values() if isinstance(each, syntax.Function)]
         roots = [each for each in functions if each.is_kernel or not has_host_code]
         for source in self._callees_first(roots):
-            if len(self.faults) < MOST_FAULTS:
+            if not self._has_enough():
                 self._checked[source] = self._function(source)
+
+    def _has_enough(self) -> bool:
+        return len(self.faults) >= MOST_FAULTS
 
     def _callees_first(self, roots: list[syntax.Function]) -> Iterator[syntax.Function]:
         seen: set[syntax.Function] = set()

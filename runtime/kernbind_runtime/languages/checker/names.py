@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import difflib
 import math
 from dataclasses import replace
@@ -12,13 +13,13 @@ from kernbind_runtime.languages.checker.constants import CONSTANTS, constant
 from kernbind_runtime.languages.checker.frame import (
     Frame,
     expected,
-    loaded,
     meaning,
     scalar,
     scalar_type,
     whole,
 )
-from kernbind_runtime.languages.checker.values import NewArray, Nothing, Slot, Type, Value
+from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Type, Value
+from kernbind_runtime.languages.dialect import PYTHON
 from kernbind_runtime.languages.faults import (
     MOST_LOCAL_BYTES,
     MOST_RANK,
@@ -43,6 +44,8 @@ def unknown(frame: Frame, node: syntax.Name | syntax.Library) -> Fault:
     if isinstance(node, syntax.Name):
         known += [*frame.checker.items, *(name for scope in frame.scopes for name in scope)]
         message = f"`{node.name}` is not defined"
+        if frame.dialect is PYTHON and node.name in vars(builtins):
+            return Fault(node.at, f"`{node.name}` is not available in a kernel")
     else:
         message = f"`{node.written}` is not available in a kernel"
     close = difflib.get_close_matches(node.name[:100], known[:1000], 1, 0.75)
@@ -173,13 +176,12 @@ def define(
     at: Place,
 ) -> Value:
     """What a new name stands for. Its value is `VOID` if it is given later."""
-    value = loaded(value)
+    if isinstance(value, Slot | Group):
+        return _alias(frame, node, type, value, mutable, at)
     if isinstance(type, ArrayType) or isinstance(value, NewArray):
         # Only Rust's `let` makes the elements of an array immutable too.
         mutable = mutable or not frame.dialect.strict
         return allocate(frame, node, name, declared_array(frame, type, value, at), mutable)
-    if isinstance(value, Slot):
-        raise Fault(at, "an array cannot be given a second name; index it, or pass it on")
     declared = type and scalar_type(type, node.at)
     if value is Nothing.VOID:
         # Nothing is known of it, so the first store replaces this type.
@@ -196,6 +198,29 @@ def define(
     variable = frame.variable(node, fresh)
     conversions.store(frame, whole(variable), first, at)
     return Slot(whole(variable))
+
+
+def _alias(
+    frame: Frame,
+    node: syntax.Node,
+    type: Type | None,
+    value: Slot | Group,
+    mutable: bool,
+    at: Place,
+) -> Value:
+    """A second name for an array, a borrowed place or a tuple, which needs no storage."""
+    if mutable:
+        what = "a tuple" if isinstance(value, Group) else "an array or a borrow"
+        raise Fault(at, f"a name for {what} must be given just one value, and keep it")
+    if type is not None:
+        element, shape = (
+            (type, ()) if isinstance(type, Scalar) else (type.element, getattr(type, "shape", ()))
+        )
+        if not (
+            isinstance(value, Slot) and value.read.type == element and fits(value.read.shape, shape)
+        ):
+            raise Fault(at, "this does not have the type that is declared for it")
+    return frame.hold_all(node, value)
 
 
 def declared_array(frame: Frame, type: Type | None, value: Value, at: Place) -> NewArray:

@@ -79,6 +79,7 @@ def _before(counter: ir.Read, stop: ir.Expression, step: ir.Expression) -> ir.Ex
 def _counted(frame: Frame, node: syntax.Node, value: Value) -> Counted:
     if isinstance(value, Counted):
         return value
+    value = expressions.stored(frame, node, value)
     if isinstance(value, Slot) and value.read.shape:
         array = frame.hold_slot(node, value)
         return Counted(expressions.length(array.read, U64), lambda k: _item(array, k, node))

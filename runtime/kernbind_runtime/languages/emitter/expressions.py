@@ -59,7 +59,7 @@ _MATHS = {
     "rem": "fmod",
 }
 """CUDA's own functions of floats."""
-_KEEP_HALVES = ("convert", "whole", "select", "reinterpret")
+_KEEP_HALVES = ("convert", "whole", "select", "reinterpret", "slice")
 _BY_POWER_OF_TWO = {"floor_div": "shift_right", "floor_mod": "and"}
 
 
@@ -76,7 +76,7 @@ def c_type(type: Scalar) -> str:
 
 
 def view_type(variable: ir.Variable) -> str:
-    constness = "" if variable.stored else "const "
+    constness = "" if (variable.base or variable).stored else "const "
     return f"kb::View<{constness}{c_type(variable.type)}, {len(variable.shape)}>"
 
 
@@ -157,7 +157,7 @@ class Printer:
         code = self.code(operand)
         if operand.type.element == type.element:
             return code
-        if operand.type == F16:
+        if operand.type == F16 and type != F32:
             code = _cast(F32, code)
         elif type == F16 and not operand.type.is_float:
             code = Code(f"(double){code.within(_PREFIX)}", _PREFIX)

@@ -18,7 +18,7 @@ blockDim gridDim warpSize clock clock64 printf malloc free memcpy memset"""
 _RESERVED = frozenset(f"{_KEYWORDS} {_OF_CUDA}".split())
 # The shapes of CUDA's macros and types.
 _SUSPECT = re.compile(
-    r"[A-Z][A-Z\d_]{2,}|(cuda|CU|nv_?)[A-Z\d]\w*|CU\w+|(va|nv)_\w+|\w+_t"
+    r"[A-Z][A-Z\d_]{2,}|NV_\w+|(cuda|CU|nv_?)[A-Z\d]\w*|CU\w+|(va|nv)_\w+|\w+_t"
     r"|(u?(char|short|int|long|longlong)|float|double|half|dim)\d(_\d+a)?|libraryPropertyType"
 )
 

@@ -25,7 +25,7 @@ class Emitted(NamedTuple):
 def emit(functions: Sequence[ir.Function], file: str) -> Emitted:
     names = Names()
     kernels = sorted((each for each in functions if each.is_kernel), key=lambda each: each.line)
-    named = {names.of(each, each.name): each for each in kernels}
+    named = {names.of(each, _global_name(each)): each for each in kernels}
     parts = [
         *(["#include <cuda_fp16.h>"] if any(map(_uses_halves, functions)) else []),
         "#include <kernbind/languages.cuh>\n",
@@ -37,6 +37,11 @@ def emit(functions: Sequence[ir.Function], file: str) -> Emitted:
         *(_Writer(each, names, file).launcher() for each in kernels),
     ]
     return Emitted("\n".join(parts), named)
+
+
+def _global_name(kernel: ir.Function) -> str:
+    """With no array among its parameters, it could be one of CUDA's own, such as `abs(int)`."""
+    return kernel.name if any(each.shape for each in kernel.parameters) else f"{kernel.name}_kernel"
 
 
 def _uses_halves(function: ir.Function) -> bool:
@@ -96,6 +101,8 @@ class _Writer:
         )
 
     def _declaration(self, variable: ir.Variable) -> str:
+        if variable.base:
+            return self._parameter(variable)
         lengths = "".join(f"[{each}]" for each in variable.shape)
         return f"{c_type(variable.type)} {self._printer.name(variable)}{lengths}"
 
@@ -149,7 +156,10 @@ class _Writer:
         match statement:
             case ir.Assign(target=target):
                 left = self._declaration(target.variable) if declares else text(target)
-                return f"{left} = {text(statement.value)}"
+                right = text(statement.value)
+                if target.variable.base and target.shape:
+                    right = f"kb::as<{view_type(target.variable)}>({right})"
+                return f"{left} = {right}"
             case ir.Fill():
                 return self._fill(statement, declares)
             case ir.Effect():

@@ -11,7 +11,6 @@ from kernbind_runtime.languages.faults import TOO_DEEP, Fault, Place, outside
 from kernbind_runtime.languages.parsers.python_code import CodeReader, place
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_HELPER_MARKS = ("device", "func", "inline")
 
 
 def parse(text: str) -> syntax.Module:
@@ -28,7 +27,7 @@ def parse(text: str) -> syntax.Module:
 
 class _ModuleReader(CodeReader):
     def read(self, tree: ast.Module) -> syntax.Module:
-        statements = list(_top_level(tree.body))
+        statements = _decorated(list(_top_level(tree.body)))
         for each in _own_nodes(statements):
             if isinstance(each, ast.Import | ast.ImportFrom):
                 self.import_names(each)
@@ -41,7 +40,8 @@ class _ModuleReader(CodeReader):
         for name, node in _bound(statements):
             item = self.module.items.get(name)
             if isinstance(item, syntax.Function) and item.is_kernel:
-                if place(node) != item.at:
+                # The host may well write `add = program.kernel("add")`.
+                if isinstance(node, ast.FunctionDef) and place(node) != item.at:
                     self.module.faults.append(Fault(place(node), f"`{name}` is defined twice"))
             elif item is None or stores[name] > 1:
                 message = f"`{name}` is the host's; a kernel can use only top-level functions and "
@@ -143,6 +143,21 @@ def _top_level(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
                 yield statement
 
 
+def _decorated(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """`add = kernel(add)` is what `@kernel` stands for."""
+    functions = {each.name: each for each in statements if isinstance(each, ast.FunctionDef)}
+    others = []
+    for statement in statements:
+        match statement:
+            case ast.Assign(value=ast.Call(func=mark, args=[ast.Name(id=name)])) if (
+                _mark(mark) == "kernel" and name in functions
+            ):
+                functions[name].decorator_list.append(mark)
+            case _:
+                others.append(statement)
+    return others
+
+
 def _own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """The nodes of one scope, in order."""
     pending = list(body)[::-1]
@@ -183,6 +198,5 @@ def _foreign_marks(node: ast.FunctionDef) -> list[ast.expr]:
     return [
         each
         for each in node.decorator_list
-        if _mark(each) not in ("kernel", *_HELPER_MARKS)
-        or (isinstance(each, ast.Call) and (each.args or each.keywords))
+        if _mark(each) != "kernel" or (isinstance(each, ast.Call) and (each.args or each.keywords))
     ]

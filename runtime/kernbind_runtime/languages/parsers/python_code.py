@@ -6,7 +6,7 @@ import ast
 import re
 
 from kernbind_runtime.languages import syntax
-from kernbind_runtime.languages.dialect import INTRINSICS, PYTHON
+from kernbind_runtime.languages.dialect import INTRINSICS, MATHS, PYTHON
 from kernbind_runtime.languages.faults import Fault, Place
 from kernbind_runtime.languages.parsers import reader
 from kernbind_runtime.languages.types import SCALARS
@@ -44,11 +44,16 @@ _REFUSED: dict[type[ast.AST], tuple[str, str]] = {
     ast.JoinedStr: ("a string", ""),
     ast.ClassDef: ("a class", ""),
     ast.Delete: ("`del`", ""),
-    ast.Slice: ("a slice", "index the whole array"),
+    ast.Slice: ("this slice", "write `a[start:stop]`, with no step"),
     ast.Starred: ("`*` before a value", ""),
 }
 _ARRAYS = re.compile(r"Array([234])?D?")
-_NUMPY_TYPES = {f"numpy.{each.element}": each.name for each in SCALARS.values()}
+_OF_NUMPY = {
+    **{f"numpy.{each.element}": each.name for each in SCALARS.values()},
+    **{f"numpy.{name}": f"math.{name}" for name in ("pi", "e", "inf", "nan")},
+    **{f"numpy.{name}": name for name in (*MATHS.split(), "log", "abs", "floor", "ceil", "trunc")},
+}
+_SPECIAL_FLOAT = re.compile(r"[+-]?(inf|infinity|nan)", re.I)
 
 
 def place(node: ast.AST) -> Place:
@@ -59,7 +64,7 @@ class CodeReader(reader.Reader[ast.AST]):
     def __init__(self) -> None:
         super().__init__()
         self.locals: set[str] = set()
-        self._imports = {"math": "math", "wave_gpu": "wave_gpu"}
+        self._imports = {"math": "math"}
 
     def place(self, raw: ast.AST) -> Place:
         return place(raw)
@@ -83,14 +88,15 @@ class CodeReader(reader.Reader[ast.AST]):
             path, root = [root.attr, *path], root.value
         if not isinstance(root, ast.Name) or root.id in self.locals:
             return None
-        if root.id not in self._imports or root.id in self.module.items:
-            return None
-        name = ".".join([self._imports[root.id], *path])
+        name = ".".join([self._imports.get(root.id, root.id), *path])
         first, last = name.partition(".")[0], name.rpartition(".")[2]
+        # Like `kernel` itself, an intrinsic is known by its last name.
+        is_ours = "." in name and (last in INTRINSICS or last in SCALARS)
+        if root.id in self.module.items or not (is_ours or root.id in self._imports):
+            return None
         if first == "numpy":
-            numpy = f"math.{last}" if last in ("pi", "e", "inf", "nan") else name
-            name = _NUMPY_TYPES.get(name, numpy)
-        elif first in ("kernbind_lang", "wave_gpu") and (last in INTRINSICS or last in SCALARS):
+            name = _OF_NUMPY.get(name, name)
+        elif is_ours and first != "math":
             name = last
         return syntax.Library(place(node), name, ".".join([root.id, *path]))
 
@@ -205,6 +211,11 @@ class CodeReader(reader.Reader[ast.AST]):
                 test = reader.any_of([reader.equals(each) for each in self.nodes(items)])
                 test = test if isinstance(word, ast.In) else syntax.Unary(at, "not", test)
                 return reader.matching(at, self.node(node.left), [reader.Arm(None, test)])
+            case ast.Compare(
+                ops=[ast.In() | ast.NotIn() as word], comparators=[ast.Call() as span]
+            ):
+                test = reader.library_call(at, "in", self.nodes([span, node.left]))
+                return test if isinstance(word, ast.In) else syntax.Unary(at, "not", test)
             case ast.Compare():
                 symbols = [self._symbol(node, each) for each in node.ops]
                 return syntax.Compare(at, symbols, self.nodes([node.left, *node.comparators]))
@@ -215,8 +226,17 @@ class CodeReader(reader.Reader[ast.AST]):
                 return syntax.Assign(
                     at, [self.node(node.target)], self.node(node.value), None, "new"
                 )
+            case ast.Subscript(slice=ast.Slice(lower=lower, upper=upper, step=None)):
+                bounds = [self.maybe(lower) or syntax.Number(at, 0), self.maybe(upper)]
+                return reader.library_call(
+                    at, "[:]", [self.node(node.value), *filter(None, bounds)]
+                )
             case ast.Subscript():
                 return syntax.Index(at, self.node(node.value), self.nodes(_items(node.slice)))
+            case ast.Call(func=ast.Name(id="float"), args=[ast.Constant(value=str(text))]) if (
+                _SPECIAL_FLOAT.fullmatch(text)
+            ):
+                return syntax.Number(at, float(text))
             case ast.Call():
                 return self._call(node)
             case ast.Tuple() | ast.List(ctx=ast.Store()):

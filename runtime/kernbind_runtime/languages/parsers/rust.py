@@ -17,7 +17,8 @@ _TESTS_ONLY = re.compile(r"#\[\s*(test|cfg\s*\(\s*test\s*\))\s*\]")
 
 
 def parse(source: str) -> syntax.Module:
-    return _ModuleReader().read(tree(tree_sitter_rust.language(), source.encode()))
+    data = source.encode()
+    return _ModuleReader(data).read(tree(tree_sitter_rust.language(), data))
 
 
 class _ModuleReader(CodeReader):

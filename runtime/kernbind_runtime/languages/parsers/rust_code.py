@@ -1,4 +1,4 @@
-"""Rust's expressions, patterns and types. A borrow means what it borrows."""
+"""Rust's expressions, patterns and types."""
 
 from __future__ import annotations
 
@@ -43,8 +43,8 @@ class CodeReader(TreeReader):
         "try_expression": ("`?`", ""),
     }
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
         self.uses: dict[str, list[str]] = {}
         self._bound: set[str] = set()
 
@@ -110,16 +110,44 @@ class CodeReader(TreeReader):
         return operand if symbol == "*" else syntax.Unary(self.place(raw), symbol, operand)
 
     on_negative_literal = on_unary_expression
-    on_reference_expression = on_unsafe_block = on_expression_statement = TreeReader.inner
+    on_unsafe_block = on_expression_statement = TreeReader.inner
+
+    def on_reference_expression(self, raw: Node) -> syntax.Node:
+        return syntax.Borrow(self.place(raw), self.inner(raw), has(raw, "mutable_specifier"))
+
+    def on_binary_expression(self, raw: Node) -> syntax.Node:
+        left, right = self.field(raw, "left"), self.field(raw, "right")
+        return self.binary(text(self.part(raw, "operator")), left, right, self.place(raw))
 
     def on_type_cast_expression(self, raw: Node) -> syntax.Node:
         return syntax.Cast(self.place(raw), self.field(raw, "value"), self.field(raw, "type"))
 
     def on_index_expression(self, raw: Node) -> syntax.Node:
-        base, index = children(raw)
-        if index.type == "range_expression":
-            raise self.refusal(index, "a slice of a slice", "index the whole one")
-        return syntax.Index(self.place(raw), self.node(base), [self.node(index)])
+        at, (base, index) = self.place(raw), children(raw)
+        if bounds := self._bounds(index):
+            return reader.library_call(at, "[:]", [self.node(base), *bounds])
+        return syntax.Index(at, self.node(base), [self.node(index)])
+
+    def _bounds(self, raw: Node) -> list[syntax.Node]:
+        """The start of a slice and any end. The grammar takes `..=n` for an assignment."""
+        at, written = self.place(raw), text(raw)
+        is_open = written.startswith("..")
+        if written.endswith("..") and not is_open:
+            return [self.node(raw, self._start)]
+        if raw.type != "range_expression" and not (is_open and has(raw, "=")):
+            return []
+        given = [each for each in children(raw) if text(each) != ".."]
+        bounds = [*([syntax.Number(at, 0)] if is_open else []), *self.nodes(given)]
+        if not has(raw, ".."):
+            bounds[-1] = syntax.Binary(at, "+", bounds[-1], syntax.Number(at, 1))
+        return bounds
+
+    def _start(self, raw: Node) -> syntax.Node:
+        """The grammar takes `i + 1..` for `i + (1..)`."""
+        if raw.type != "binary_expression":
+            return self.inner(raw)
+        left, right = self.field(raw, "left"), self.field(raw, "right", self._start)
+        return self.binary(text(self.part(raw, "operator")), left, right, self.place(raw))
 
     def on_range_expression(self, raw: Node) -> syntax.Node:
         if len(children(raw)) != 2:
@@ -159,8 +187,10 @@ class CodeReader(TreeReader):
         return syntax.Call(at, name, [self.field(callee, "value"), *arguments])
 
     def on_field_expression(self, raw: Node) -> syntax.Node:
-        remedy = "call it, if it is a method, and take a tuple apart with `let (a, b)`"
-        raise self.refusal(self.part(raw, "field"), "a field", remedy)
+        field = self.part(raw, "field")
+        if field.type != "integer_literal":
+            raise self.refusal(field, "a field", "call it, if it is a method")
+        return syntax.Index(self.place(raw), self.field(raw, "value"), [self.node(field)])
 
     def on_assignment_expression(self, raw: Node) -> syntax.Node:
         symbol = raw.child_by_field_name("operator")
@@ -228,8 +258,8 @@ class CodeReader(TreeReader):
     on_loop_expression = on_while_expression
 
     def on_for_expression(self, raw: Node) -> syntax.Node:
-        sequence, given = self.field(raw, "value"), self.part(raw, "value")
-        if given.type == "reference_expression" and has(given, "mutable_specifier"):
+        sequence = self.field(raw, "value")
+        if isinstance(sequence, syntax.Borrow) and sequence.writable:
             sequence = reader.library_call(sequence.at, ".iter_mut", [sequence])
         pattern = self.field(raw, "pattern", self._pattern)
         return syntax.For(self.place(raw), pattern, sequence, self.field(raw, "body"), _label(raw))
@@ -257,6 +287,11 @@ class CodeReader(TreeReader):
     def _arm(self, raw: Node) -> reader.Arm:
         head = self.part(raw, "pattern")
         pattern, guard = head.children[0], self.optional(head, "condition")
+        if pattern.type == "identifier" and not text(pattern).isupper():
+            at, name = self.place(pattern), self.name(pattern)
+            bind = [syntax.Let(at, syntax.Binding(at, name, False), None, reader.subject(at))]
+            body = syntax.Block(at, bind, self.field(raw, "value"))
+            return reader.Arm(syntax.Block(at, bind, guard) if guard else None, body)
         test = None if pattern.type == "_" else self.node(pattern, self._test)
         if test and guard:
             test = syntax.Logical(test.at, True, test, guard)
@@ -280,7 +315,7 @@ class CodeReader(TreeReader):
 
 
 def _patterns(raw: Node) -> list[Node]:
-    named = children(raw)
+    named = set(children(raw))
     return [each for each in raw.children if each.type == "_" or each in named]
 
 

@@ -37,6 +37,13 @@ class TreeReader(Reader[Node]):
     refused: Mapping[str, tuple[str, str]] = {}
     """What to call a kind of node that is outside the subset, and what to write instead."""
 
+    def __init__(self, source: bytes) -> None:
+        super().__init__()
+        self._source = source
+
+    def written(self, raw: Node) -> str:
+        return self._source[raw.start_byte : raw.end_byte].decode(errors="replace")
+
     def read(self, root: Node) -> syntax.Module:
         if root.has_error:
             errors = zip(self._errors(root), range(MOST_FAULTS), strict=False)
@@ -66,7 +73,7 @@ class TreeReader(Reader[Node]):
         spans_lines = node.end_point[0] > node.start_point[0]
         while node.children:
             node = node.children[-1 if spans_lines else 0]
-        shown = "".join(text(node).split()[:1])[:20]
+        shown = "".join(self.written(node).split()[:1])[:20]
         shown = shown if shown.isprintable() else ascii(shown)[1:-1]
         return Fault(
             self.place(node), f"invalid syntax {'after' if spans_lines else 'at'} `{shown}`"
@@ -116,20 +123,12 @@ class TreeReader(Reader[Node]):
     on_type_identifier = on_identifier
     on_parenthesized_expression = on_else_clause = inner
 
-    def on_binary_expression(self, raw: Node) -> syntax.Node:
-        at, symbol = self.place(raw), text(self.part(raw, "operator"))
-        symbol = {"===": "==", "!==": "!="}.get(symbol, symbol)
-        left, right = self.field(raw, "left"), self.field(raw, "right")
+    def binary(self, symbol: str, left: syntax.Node, right: syntax.Node, at: Place) -> syntax.Node:
         if symbol in COMPARISONS:
             return syntax.Compare(at, [symbol], [left, right])
         if symbol in ("&&", "||"):
             return syntax.Logical(at, symbol == "&&", left, right)
-        return syntax.Binary(at, self.operator(self.part(raw, "operator"), symbol), left, right)
-
-    def operator(self, raw: Node, symbol: str) -> str:
-        if symbol not in ("+", "-", "*", "/", "%", "**", "&", "|", "^", "<<", ">>", ">>>"):
-            raise self.refusal(raw, f"`{text(raw)}`")
-        return symbol
+        return syntax.Binary(at, symbol, left, right)
 
     def number(self, raw: Node, digits: str) -> int | float:
         digits = digits.replace("_", "")
@@ -148,7 +147,7 @@ class TreeReader(Reader[Node]):
         above = raw.prev_named_sibling
         while above and above.end_point[0] >= raw.start_point[0] - 1:
             if above.type.endswith("comment"):
-                comments.append(text(above).rstrip("\n"))
+                comments.append(self.written(above).rstrip("\n"))
             elif above.type != "attribute_item":
                 break
             raw, above = above, above.prev_named_sibling

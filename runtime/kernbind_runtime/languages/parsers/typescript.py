@@ -2,37 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-import tree_sitter_typescript
 from tree_sitter import Node
 
 from kernbind_runtime.languages import syntax
 from kernbind_runtime.languages.dialect import TYPESCRIPT
 from kernbind_runtime.languages.faults import Fault
-from kernbind_runtime.languages.parsers.trees import children, has, text, tree
+from kernbind_runtime.languages.parsers.trees import children, has, text
 from kernbind_runtime.languages.parsers.typescript_code import CodeReader
+from kernbind_runtime.languages.parsers.typescript_grammar import unambiguous_tree
 
 _FUNCTIONS = ("arrow_function", "function_expression")
 
 
 def parse(source: str) -> syntax.Module:
-    grammar, data = tree_sitter_typescript.language_typescript(), bytearray(source.encode())
-    root = tree(grammar, bytes(data))
-    # The grammar reads `a + b! * c` as `(a + b)! * c`. The mark means nothing here, so it goes.
-    if marks := list(_non_null_marks(root)):
-        for offset in marks:
-            data[offset] = ord(" ")
-        root = tree(grammar, bytes(data))
-    return _ModuleReader().read(root)
-
-
-def _non_null_marks(root: Node) -> Iterator[int]:
-    pending = [root]
-    while pending:
-        if (node := pending.pop()).type == "non_null_expression":
-            yield node.end_byte - 1
-        pending += node.named_children
+    data = source.encode()
+    return _ModuleReader(data).read(unambiguous_tree(data))
 
 
 class _ModuleReader(CodeReader):

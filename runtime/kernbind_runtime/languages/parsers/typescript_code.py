@@ -8,8 +8,11 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from kernbind_runtime.languages import syntax
+from kernbind_runtime.languages.dialect import TYPESCRIPT
+from kernbind_runtime.languages.faults import Place
 from kernbind_runtime.languages.parsers import reader
 from kernbind_runtime.languages.parsers.trees import TreeReader, children, has, text
+from kernbind_runtime.languages.parsers.typescript_grammar import postfix
 from kernbind_runtime.languages.types import I64, U64
 
 _ENTRY = "<entry>"
@@ -30,8 +33,8 @@ class CodeReader(TreeReader):
         "try_statement": ("`try`", ""),
     }
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
         self.namespaces: set[str] = set()
         self.returns_value = False
 
@@ -72,9 +75,37 @@ class CodeReader(TreeReader):
         array = inner if name == "Readonly" else syntax.ArrayOf(at, inner, [None])
         return syntax.ReferenceTo(at, array, name == "Array")
 
-    def on_as_expression(self, raw: Node) -> syntax.Node:
-        value, *type = self.nodes(children(raw))
-        return syntax.Cast(self.place(raw), value, type[0]) if type else value  # `as const`
+    def on_binary_expression(self, raw: Node) -> syntax.Node:
+        stack: list[tuple[Place, syntax.Node]] = []
+        for each in postfix(raw):
+            if each.is_named or each.type == "const":
+                stack.append((self.place(each), self.node(each)))
+                continue
+            (_, right), (at, left) = stack.pop(), stack.pop()
+            if each.type == "as":
+                stack.append(
+                    (at, left if isinstance(right, syntax.Ignore) else syntax.Cast(at, left, right))
+                )
+            else:
+                stack.append((at, self.binary(self._operator(each, ""), left, right, at)))
+        return stack[0][1]
+
+    on_as_expression = on_binary_expression
+
+    def on_const(self, raw: Node) -> syntax.Node:
+        """The type in `as const`, which changes nothing."""
+        return syntax.Ignore(self.place(raw))
+
+    def _operator(self, raw: Node, suffix: str) -> str:
+        symbol = self.written(raw).removesuffix(suffix).replace("===", "==").replace("!==", "!=")
+        known = (
+            TYPESCRIPT.operators
+            if suffix
+            else (*TYPESCRIPT.operators, *reader.COMPARISONS, "&&", "||")
+        )
+        if symbol not in known:
+            raise self.refusal(raw, f"`{self.written(raw)}`")
+        return symbol
 
     def on_type_assertion(self, raw: Node) -> syntax.Node:
         return syntax.Cast(self.place(raw), self.inner(raw), self.inner(children(raw)[0]))
@@ -104,7 +135,12 @@ class CodeReader(TreeReader):
         if given.type != "arguments":
             raise self.outside(given)
         arguments = self.nodes([*(children(generics) if generics else ()), *children(given)])
-        return self.call(self.place(raw), self.field(raw, "function"), arguments)
+        callee = self.field(raw, "function")
+        if isinstance(callee, syntax.Call) and text(self.part(raw, "function")).endswith(
+            ".subarray"
+        ):
+            return replace(callee, arguments=[*callee.arguments, *arguments])
+        return self.call(self.place(raw), callee, arguments)
 
     def on_new_expression(self, raw: Node) -> syntax.Node:
         type, given = self.part(raw, "constructor"), raw.child_by_field_name("arguments")
@@ -137,7 +173,7 @@ class CodeReader(TreeReader):
     def on_assignment_expression(self, raw: Node) -> syntax.Node:
         target, value = self.field(raw, "left"), self.field(raw, "right")
         given = raw.child_by_field_name("operator")
-        symbol = given and self.operator(given, text(given)[:-1])
+        symbol = given and self._operator(given, "=")
         value = _as_tuple(value) if isinstance(target, syntax.Tuple) else value
         return syntax.Assign(self.place(raw), [target], value, symbol, "new")
 
@@ -245,10 +281,8 @@ class CodeReader(TreeReader):
 
     def on_break_statement(self, raw: Node) -> syntax.Node:
         label = raw.child_by_field_name("label")
-        word = "break" if has(raw, "break") else "continue"
-        return syntax.Jump(
-            self.place(raw), "break" if word == "break" else "continue", label and text(label)
-        )
+        jump = syntax.Jump(self.place(raw), "break", label and text(label))
+        return jump if has(raw, "break") else replace(jump, word="continue")
 
     on_continue_statement = on_break_statement
 

@@ -54,6 +54,16 @@ __KB_OF(class V, class T, int N) V as(T (&array)[N]) {
     return view;
 }
 
+__KB_OF(class T) View<T, 1> slice(View<T, 1> array, i64 start, i64 stop) {
+    const i64 length = array.shape[0];
+    start = clamp(from_end(start, length), 0ll, length);
+    stop = clamp(from_end(stop, length), start, length);
+    return {array.data + start * array.strides[0], {stop - start}, {array.strides[0]}};
+}
+__KB_OF(class T, int N) View<T, 1> slice(T (&array)[N], i64 start, i64 stop) {
+    return slice(as<View<T, 1>>(array), start, stop);
+}
+
 __KB_OF(class T) void fill(T& element, T value) { element = value; }
 __KB_OF(class T, int N, class E) void fill(T (&array)[N], E value) {
     for (T& each : array) fill(each, value);
@@ -66,29 +76,39 @@ inline namespace intrinsics {
 
 // Atomics. Each gives the value that was there.
 
-__KB_OF(class T) T atomic_exchange(T& at, T value) {
+template <class T> struct Identity { typedef T type; };
+/// It keeps an operand from deciding `T`.
+template <class T> using Same = typename Identity<T>::type;
+
+__KB_OF(class T) T atomic_exchange(T& at, Same<T> value) {
     return reinterpret<T>(atomicExch((Word<T>*)&at, reinterpret<Word<T>>(value)));
 }
-__KB_OF(class T) T atomic_compare_exchange(T& at, T expected, T value) {
+__KB_OF(class T) T atomic_compare_exchange(T& at, Same<T> expected, Same<T> value) {
     return T(atomicCAS((Word<T>*)&at, Word<T>(expected), Word<T>(value)));
 }
-__KB_OF(class T) T atomic_add(T& at, T value) {
+__KB_OF(class T) T atomic_add(T& at, Same<T> value) {
     if constexpr (is_float<T>) return atomicAdd(&at, value);
     else return T(atomicAdd((Word<T>*)&at, Word<T>(value)));
 }
-__KB_OF(class T) T atomic_sub(T& at, T value) {
+__KB_OF(class T) T atomic_sub(T& at, Same<T> value) {
     if constexpr (is_float<T>) return atomic_add(at, -value);
     else return atomic_add(at, neg(value));
 }
-__KB_OF(class T) T atomic_and(T& at, T value) { return T(atomicAnd((Word<T>*)&at, Word<T>(value))); }
-__KB_OF(class T) T atomic_or(T& at, T value) { return T(atomicOr((Word<T>*)&at, Word<T>(value))); }
-__KB_OF(class T) T atomic_xor(T& at, T value) { return T(atomicXor((Word<T>*)&at, Word<T>(value))); }
+__KB_OF(class T) T atomic_and(T& at, Same<T> value) {
+    return T(atomicAnd((Word<T>*)&at, Word<T>(value)));
+}
+__KB_OF(class T) T atomic_or(T& at, Same<T> value) {
+    return T(atomicOr((Word<T>*)&at, Word<T>(value)));
+}
+__KB_OF(class T) T atomic_xor(T& at, Same<T> value) {
+    return T(atomicXor((Word<T>*)&at, Word<T>(value)));
+}
 
 template <int Bytes> struct Signed { typedef int type; };
 template <> struct Signed<8> { typedef i64 type; };
 
 // A float's bits order as a signed integer's do, but backwards where it is negative.
-__KB_OF(bool Greatest, class T) T atomic_extreme(T& at, T value) {
+__KB_OF(bool Greatest, class T) T atomic_extreme(T& at, Same<T> value) {
     if constexpr (is_float<T>) {
         typedef typename Signed<sizeof(T)>::type S;
         if (value != value) return reinterpret<T>(atomic_or((Word<T>&)at, Word<T>(0)));
@@ -99,8 +119,26 @@ __KB_OF(bool Greatest, class T) T atomic_extreme(T& at, T value) {
         return Greatest ? atomicMax(&at, value) : atomicMin(&at, value);
     }
 }
-__KB_OF(class T) T atomic_min(T& at, T value) { return atomic_extreme<false>(at, value); }
-__KB_OF(class T) T atomic_max(T& at, T value) { return atomic_extreme<true>(at, value); }
+__KB_OF(class T) T atomic_min(T& at, Same<T> value) {
+    return atomic_extreme<false>(at, value);
+}
+__KB_OF(class T) T atomic_max(T& at, Same<T> value) {
+    return atomic_extreme<true>(at, value);
+}
+
+// C++ that says `__kernel` passes pointers, as it would to `atomicAdd`.
+#define __KB_BY_POINTER(name) \
+    __KB_OF(class T, class... A) T name(T* at, A... operands) { return name<T>(*at, operands...); }
+__KB_BY_POINTER(atomic_add)
+__KB_BY_POINTER(atomic_sub)
+__KB_BY_POINTER(atomic_min)
+__KB_BY_POINTER(atomic_max)
+__KB_BY_POINTER(atomic_and)
+__KB_BY_POINTER(atomic_or)
+__KB_BY_POINTER(atomic_xor)
+__KB_BY_POINTER(atomic_exchange)
+__KB_BY_POINTER(atomic_compare_exchange)
+#undef __KB_BY_POINTER
 
 // Waves. Every lane that has not returned takes part.
 
@@ -108,7 +146,7 @@ constexpr unsigned whole_wave = 0xffffffff;
 
 __KB_OF(class T) T wave_shuffle(T a, int lane) { return T(__shfl_sync(whole_wave, +a, lane)); }
 __KB_OF(class T) T wave_shuffle_up(T a, int by) { return T(__shfl_up_sync(whole_wave, +a, by)); }
-__KB_OF(class T) T wave_shuffle_down(T a, int by) { return T(__shfl_down_sync(whole_wave, +a, by)); }
+__KB_OF(class T) T wave_shuffle_down(T a, int n) { return T(__shfl_down_sync(whole_wave, +a, n)); }
 __KB_OF(class T) T wave_shuffle_xor(T a, int by) { return T(__shfl_xor_sync(whole_wave, +a, by)); }
 __KB_OF(class = void) unsigned wave_ballot(bool vote) { return __ballot_sync(whole_wave, vote); }
 __KB_OF(class = void) bool wave_any(bool vote) { return __any_sync(whole_wave, vote); }

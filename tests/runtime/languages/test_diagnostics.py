@@ -1,0 +1,176 @@
+"""What is outside the subset, or has the wrong type, is refused at its own line and column."""
+
+import pytest
+
+import kernbind as kb
+from kernbind_runtime.languages import faults
+from tests.runtime.languages.running import PYTHON, RUST, TYPESCRIPT, translated
+
+FRAMES = {
+    PYTHON: "@kernel\ndef k(a: f32[:], b: i32[:], m: f32[:, :], n: i32):\n    é = 1; {}\n",
+    RUST: "#[kernel]\nfn k(a: &[f32], b: &mut [i32], n: u32) {{\n    /* é */ {}\n}}\n",
+    TYPESCRIPT: "function k(a: readonly f32[], b: i32[], n: u32) {{\n    /* é */ {}\n}}\n",
+}
+# `§` stands before the character that the fault must point at.
+STATEMENTS = {
+    PYTHON: {
+        "a[0] = §thread_idx()": "`thread_idx` is not defined; did you mean `thread_id",
+        "b[0] = §a[0]": "expected i32, but this is f32; convert it with `i32(...)`",
+        "a[§n / 2] = 0": "`a // b` an integer",
+        "a[0] = §m[0]": "expected a number, but this is an array",
+        "a[0] = m[0, 1, §2]": "one index too many: `m` has 2 dimensions",
+        "b[0] = §2 ** 31": "2147483648 does not fit in i32",
+        "b[0] = §10 ** 10 ** 9": "does not fit",
+        "b[0] = §a[0] & 1": "expected an integer for `&`",
+        "b[0] = §n // 0": "divides an integer by zero",
+        "§print(n)": "`print` is not available",
+        "a[0] = §math.gamma(2)": "`math.gamma` is not available",
+        "a[0] = §sqrt(1, 2)": "`sqrt` takes 1 argument, but got 2",
+        "§barrier": "is a function; call it",
+        "x = §[i for i in a]": "a comprehension is not supported",
+        "x = §'text'": "a string is not supported",
+        "x = a[§::2]": "with no step",
+        "x = §a; x += 1": "must be given just one value",
+        "§assert n": "`assert` is not supported",
+        "x = §y; y = 1": "`y` is used before it is given a value",
+        "x = n > 0; x = §1.5": "expected bool",
+        "return §n": "a kernel cannot return a value",
+        "§break": "`break` is not inside a loop",
+        "§k(a, b, m, n)": "only the host can launch",
+        "x = min(n, 1, §key=abs)": "a keyword argument",
+        "x = shared(f32, §n)": "must be a constant",
+        "§x = shared(f64, 100, 100)": "`x` takes 80000 bytes",
+        "x = shared(f32, 4); x[§4] = 0": "index 4 is outside `x`",
+        "atomic_or(§a, 0, 1)": "takes 32- or 64-bit integers, but this is f32",
+        "x, y = §1, 2, 3": "expected 2 values",
+        "x = n §n": "invalid syntax",
+    },
+    RUST: {
+        "§a[0] = 1.0;": "`a` cannot be changed; declare it with `&mut`",
+        "let x = 1; §x = 2;": "`x` cannot be changed; declare it with `mut`",
+        "§n += 1;": "`n` cannot be changed",
+        "let x = §a[0] * n;": "`*` cannot mix f32 and u32; convert one with `... as f32`",
+        "let x = §a[0] * 2;": "cannot mix f32 and integer",
+        "let x = §b[0] + n;": "cannot mix i32 and u32",
+        "b[0] = §n;": "expected i32, but this is u32",
+        "let x: u8 = §256;": "256 does not fit in u8",
+        "if §n { }": "expected bool, but this is u32; compare it with zero",
+        "let x = §-n;": "u32 cannot be negated",
+        "let x = §if n > 0 { 1 };": "needs an `else`",
+        "{ let x = 1; } b[0] = §x;": "`x` is not defined",
+        '§println!("{}", n);': "a macro is not supported",
+        "let mut p = §&mut b[0];": "must be given just one value",
+        "let t = [1, 2]; let u = §t;": "copying a whole array",
+        "let s = &mut a[1..]; §s[0] = 1.0;": "`a` cannot be changed",
+        "let f = §|x| x;": "a closure",
+        "let x = a[0].§gamma();": "`.gamma()` is not available",
+        "let x = §n.sqrt();": "expected a float, but this is u32",
+        "let x: §u128 = 0;": "`u128` is not",
+        "§match n { 0 => {} }": "needs a last arm",
+        "loop { §break 'outer; }": "a loop labelled `'outer`",
+        "for x in §n { }": "expected a range or an array",
+        "for i in 0..n { §i = 0; }": "`i` cannot be changed",
+        "§#[cfg(unix)] b[0] = 1;": "the attribute `#[cfg(unix)]`",
+        "let x = 1§ let y = 2;": "expected `;`",
+    },
+    TYPESCRIPT: {
+        "§a[0] = 1;": "`a` cannot be changed; it is readonly",
+        "const x = n; §x++;": "`x` cannot be changed; declare it with `let`",
+        "let x = 1; let §x = 2;": "already declared",
+        "b[§n / 2] = 0;": "`Math.floor(a / b)` an integer",
+        "b[0] = §a[0];": "expected i32, but this is f32",
+        "b[0] = §true;": "expected i32, but this is bool",
+        "b[0] = §thread_id();": "did you mean `threadId`?",
+        "b[0] = §Math.random();": "`Math.random` is not available",
+        "§console.log(n);": "`console.log` is not available",
+        "b.§push(1);": "`.push` is not available",
+        "§var x = 1;": "use `let` or `const`",
+        "const x = §{};": "an object",
+        "const x = n §?? 1;": "`??` is not supported",
+        "§for (const i in b) {}": "write `for (const x of array)`",
+        "§throw n;": "`throw`",
+        "let x: §string;": "`string` is not a type",
+    },
+}
+FILES = [
+    (PYTHON, "@kernel\ndef k(§a): pass", "`a` needs a type"),
+    (PYTHON, "@kernel\ndef k(n: i32 = §1): pass", "a default value"),
+    (PYTHON, "@§cache\n@kernel\ndef k(): pass", "this decorator"),
+    (PYTHON, "N = 1\nN += 1\n@kernel\ndef k(a: i32[:]): a[0] = §N", "assigned once"),
+    (PYTHON, "N = §input()\n@kernel\ndef k(a: i32[:]): a[0] = N", "`input` is not available"),
+    (PYTHON, "class A:\n @kernel\n §def k(): pass", "at the top level"),
+    (PYTHON, "def f(n: i32): return §f(n)\n@kernel\ndef k(): f(1)", "`f` is recursive"),
+    (PYTHON, "§def f(n: i32):\n if n: return 1\n@kernel\ndef k(): f(1)", "without returning"),
+    (PYTHON, "@kernel\ndef k():\n for i in range(2): pass\n else: §pass", "`else` after a loop"),
+    (PYTHON, "§def k(): pass", "there is no kernel"),
+    (RUST, "§struct P { x: f32 }\n#[kernel] fn k() {}", "a struct"),
+    (RUST, "#[kernel] fn k(p: §*mut f32) {}", "a raw pointer"),
+    (RUST, "#[kernel] fn k() -> §u32 { 1 }", "cannot return a value"),
+    (RUST, "#[kernel] fn k() {}\n§fn k() {}", "defined twice"),
+    (RUST, "const A: u8 = B;\nconst B: u8 = §A;\n#[kernel] fn k() {}", "in terms of itself"),
+    (RUST, "fn f(a: &mut [u8]) { a[0] = 1; }\n#[kernel] fn k(a: &[u8]) { f(§a); }", "`&mut`"),
+    (RUST, "fn f(a: &[u8]) {}\n#[kernel] fn k(a: &[i8]) { f(§a); }", "&[u8], but this is &[i8]"),
+    (TYPESCRIPT, "§let n = 1;\nfunction k() {}", "make it `const`"),
+    (TYPESCRIPT, "function k() {}\n§k();", "a statement outside a function"),
+    (TYPESCRIPT, "function k(§n?: u32) {}", "an optional parameter"),
+]
+CASES = FILES + [
+    (format, FRAMES[format].format(statement), message)
+    for format, statements in STATEMENTS.items()
+    for statement, message in statements.items()
+]
+
+
+@pytest.mark.parametrize(("format", "marked", "message"), CASES, ids=[each[2] for each in CASES])
+def test_a_fault_is_reported_once_where_it_is(format, marked, message):
+    before = marked.partition("§")[0].split("\n")
+    translation = translated(format, marked.replace("§", ""))
+    (fault,) = translation.diagnostics
+    assert message in fault.message
+    assert fault.location == kb.SourceLocation("k", len(before), len(before[-1]) + 1)
+    assert (fault.severity, translation.cuda) == (kb.Severity.ERROR, None)
+
+
+def test_one_build_reports_each_fault_and_none_that_follow_from_them():
+    source = """
+        fn f() -> f32 { one }
+        #[kernel] fn k(out: &mut [f32]) {
+            let x = two;
+            if three { out[0] = x + f(); out[1] = four; }
+        }"""
+    named = [each.message.split("`")[1] for each in translated(RUST, source).diagnostics]
+    assert named == ["one", "two", "three", "four"]
+
+
+def test_a_value_that_is_thrown_away_is_a_warning():
+    translation = translated(PYTHON, "@kernel\ndef k(a: i32[:]):\n    a[0] == 1")
+    (warning,) = translation.diagnostics
+    assert (warning.severity, warning.location.line) == (kb.Severity.WARNING, 3)
+    assert translation.cuda
+
+
+@pytest.mark.parametrize("format", FRAMES)
+@pytest.mark.parametrize("terms", [150, 20_000])
+def test_deep_nesting_is_refused(format, terms):
+    source = FRAMES[format].format(f"b[0] = {' + '.join(['b[1]'] * terms)};")
+    assert (
+        f"nested over {faults.MOST_DEPTH} deep" in translated(format, source).diagnostics[0].message
+    )
+
+
+@pytest.mark.parametrize("format", FRAMES)
+def test_nesting_within_the_limit_is_taken(format):
+    source = FRAMES[format].format(f"b[0] = {' + '.join(['b[1]'] * 90)};")
+    assert translated(format, source).diagnostics == ()
+
+
+def test_calls_that_would_be_inlined_without_end_are_refused():
+    chain = (f"fn f{i + 1}(x: u32) -> u32 {{ f{i}(x) ^ f{i}(x + 1) }}" for i in range(60))
+    source = "\n".join(["fn f0(x: u32) -> u32 { x }", *chain, "#[kernel] fn k() { f60(1); }"])
+    (fault,) = translated(RUST, source).diagnostics
+    assert "is too large" in fault.message
+
+
+def test_a_huge_source_is_refused_unread():
+    (fault,) = translated(PYTHON, "(" * (faults.MOST_BYTES + 1)).diagnostics
+    assert "over 1 MiB" in fault.message
