@@ -106,6 +106,8 @@ SOURCE = textwrap.dedent('''
         recent = [1, 2, 3, 4]
         same = recent
         same[b] = 50
+        push(out, at, recent[b] if 0 <= b else recent[b] + 1)
+        push(out, at, recent[b] if a < b else 0)
         for value in same[a:][:b]:
             push(out, at, value + len(recent[1:-1]))
         for dx, dy in ((0, a), (b, 2)):

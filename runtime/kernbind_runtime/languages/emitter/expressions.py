@@ -142,9 +142,11 @@ class Printer:
                 return self.code(index)
             case "from_end", [index, length]:
                 return Code(f"kb::from_end({self.text(index)}, {self.text(length)})")
-            case "select", _:
-                test, then, otherwise = (self.code(each).within(_LOGIC) for each in operands)
-                return Code(f"{test} ? {then} : {otherwise}", _CHOICE)
+            case "select", [test, then, otherwise]:
+                asked = self.code(test).within(_LOGIC)
+                with self.signs.assuming(test):
+                    first = self.code(then).within(_LOGIC)
+                return Code(f"{asked} ? {first} : {self.code(otherwise).within(_LOGIC)}", _CHOICE)
             case "floor_div" | "floor_mod", [dividend, ir.Literal(value=int(divisor))] if (
                 divisor > 0 and divisor.bit_count() == 1
             ):

@@ -187,7 +187,8 @@ class _Writer:
 
     def _if(self, statement: ir.If) -> None:
         with self._braces(f"if ({self._printer.text(statement.test)})"):
-            self._block(statement.then)
+            with self._printer.signs.assuming(statement.test):
+                self._block(statement.then)
             if statement.otherwise:
                 self._depth -= 1
                 self._write("} else {")
@@ -213,7 +214,7 @@ class _Writer:
             f"for ({first}; {test}; {', '.join(steps)})" if first or steps else f"while ({test})"
         )
         self._loops.append(loop)
-        with self._braces(heading):
+        with self._braces(heading), self._printer.signs.assuming(loop.test):
             jumps = (each for each in ir.statements(loop.body) if isinstance(each, ir.Jump))
             if any(each.loop is loop and each.word == "continue" for each in jumps):
                 with self._braces(""):  # A `goto` may not pass a declaration.

@@ -6,6 +6,8 @@ Overflow is not considered: an index that has wrapped is wrong either way.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from kernbind_runtime.languages import ir
 
@@ -35,6 +37,23 @@ class Signs:
                 self._doubtful.add(variable)
                 pending += readers[variable]
 
+    @contextmanager
+    def assuming(self, test: ir.Expression | None) -> Iterator[None]:
+        """Where `i < n` holds and `i` is natural, so is `n`."""
+        cleared, pending = set[ir.Variable](), [test]
+        while pending:
+            match pending.pop():
+                case ir.Apply(operation="both", operands=operands):
+                    pending += operands
+                case (
+                    ir.Apply(operation="lt" | "le", operands=[low, high])
+                    | ir.Apply(operation="gt" | "ge", operands=[high, low])
+                ) if self.is_natural(low):
+                    cleared |= _constant_variable(high) & self._doubtful
+        self._doubtful -= cleared
+        yield
+        self._doubtful |= cleared
+
     def is_natural(self, value: ir.Expression) -> bool:
         if value.type.kind in ("uint", "bool"):
             return True
@@ -58,6 +77,16 @@ class Signs:
                     return any(map(self.is_natural, operands))
                 return operation in _IF_ALL and all(map(self.is_natural, operands))
         return False
+
+
+def _constant_variable(value: ir.Expression) -> set[ir.Variable]:
+    """The variable that a value is, if it is one that never changes."""
+    match value:
+        case ir.Apply(operation="convert", operands=[operand]) if value.type.kind == "int":
+            return _constant_variable(operand) if _holds(value, operand) else set()
+        case ir.Read(variable=variable) if not variable.mutable:
+            return {variable}
+    return set()
 
 
 def _holds(converted: ir.Expression, operand: ir.Expression) -> bool:
