@@ -134,6 +134,7 @@ int cuGetProcAddress_v2(const char *name, void **entry, int version, uint64_t fl
     int slot = slot_for(name, version, (int)flags);
     pthread_mutex_unlock(&slots_lock);
     *entry = entries[slot];
+    if (!strcmp(name, "cuGetProcAddress") && version >= 12000) *entry = cuGetProcAddress_v2;
     if (!strcmp(name, "cuCtxGetCurrent")) get_context_slot = slot, *entry = get_context;
     if (!strcmp(name, "cuThreadExchangeStreamCaptureMode"))
         exchange_slot = slot, *entry = exchange_capture_mode;
