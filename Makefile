@@ -1,14 +1,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile
+EXAMPLES := $(addprefix example-,c rust typescript zig elixir)
 
-.PHONY: demo test gpu-test soak lint bench generate
+.PHONY: demo test test-packaging test-oldest test-newest gpu-test soak lint bench generate
+.PHONY: examples $(EXAMPLES)
 
 demo: $(VENV)/.runtime
 	$(BIN)/python examples/quickstart.py
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python $(PYTEST)
+
+test-packaging: $(VENV)/.dev
+	$(BIN)/python -m pytest tests/packaging
 
 # Installs nothing, so it needs no network: it takes $(PYTHON) as it is where there is no $(VENV).
 gpu-test: RUN := PYTHONPATH=codegen:generated/python:runtime:$$PYTHONPATH \
@@ -17,6 +23,7 @@ gpu-test:
 	KERNBIND_DEVICE=cuda $(RUN) -m pytest tests/behaviour tests/emulator
 	$(RUN) benchmarks/dispatch.py --gpu
 	$(RUN) benchmarks/runtime.py --gpu
+	KERNBIND_DEVICE=cuda $(RUN) benchmarks/languages.py
 
 soak: $(VENV)/.dev
 	KERNBIND_SOAK_ROUNDS=100000 $(BIN)/python -m pytest -n 2 -k test_soak
@@ -28,14 +35,84 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/kernbind generate --check
 
+# One that misses its target fails this, but only after the others have run.
+BENCHMARKS := dispatch runtime startup compiling generating languages sanitizer frontends/run
 bench: $(VENV)/.dev
-	$(BIN)/python benchmarks/dispatch.py
-	$(BIN)/python benchmarks/runtime.py
-	$(BIN)/python benchmarks/startup.py
-	$(BIN)/python benchmarks/sanitizer.py
+	@status=0; for name in $(BENCHMARKS); do \
+		printf '\nbenchmarks/%s.py\n' $$name; $(BIN)/python benchmarks/$$name.py || status=1; \
+	done; exit $$status
 
 generate: $(VENV)/.runtime
 	$(BIN)/kernbind generate
+
+# The quickstart in the other languages, each of which finds the library through `kernbind`.
+
+examples: $(EXAMPLES)
+$(EXAMPLES): export PATH := $(abspath $(BIN)):$(PATH)
+$(EXAMPLES): OUT = build/examples/$(@:example-%=%)
+$(EXAMPLES): $(VENV)/.runtime
+
+# Cargo and npm write beside the sources, so they get a copy of the example and of its package.
+define copy-example
+rm -rf $(OUT) && mkdir -p $(OUT)/examples $(OUT)/generated
+cp -R examples/$(notdir $(OUT)) $(OUT)/examples
+cp -R generated/$(notdir $(OUT)) $(OUT)/generated
+endef
+
+example-c:
+	mkdir -p $(OUT)
+	flags=$$(kernbind library --cflags --libs) && \
+		eval "$(CC) examples/c/quickstart.c $$flags -o $(OUT)/quickstart"
+	$(OUT)/quickstart
+
+example-rust:
+	$(copy-example)
+	cd $(OUT)/examples/rust && cargo run --offline --quiet
+
+example-typescript:
+	$(copy-example)
+	cd $(OUT)/examples/typescript && \
+		npm install --no-package-lock --no-audit --no-fund ../../generated/typescript && npm start
+
+example-zig: $(VENV)/.dev
+	cd examples/zig && ZIG_GLOBAL_CACHE_DIR="$(abspath $(OUT))/global" \
+		python -m ziglang build run --cache-dir "$(abspath $(OUT))/local"
+
+example-elixir:
+	cd examples/elixir && MIX_BUILD_ROOT="$(abspath $(OUT))" mix run quickstart.exs
+
+# The core tests at both ends of what pyproject.toml admits.
+
+ON_CUDA := arguments buffers contexts handles launch pipelines programs streams
+CORE_TESTS := tests/behaviour tests/runtime/compiler tests/conformance/test_c.py \
+	$(ON_CUDA:%='tests/runtime/test_over_standin.py::test_passes_on_the_cuda_driver[test_%]') \
+	$(patsubst %,tests/runtime/languages/test_%.py,integration python rust typescript) \
+	$(patsubst %,tests/codegen/test_%.py,abi example faults model output python_target targets) \
+	$(patsubst %,tests/cli/test_%.py,bind build cache compat generate help info) \
+	$(patsubst %,tests/emulator/test_%.py,cooperation faults launches)
+CORE_TOOLS := 'dask[distributed]' hypothesis mypy pillow pytest pytest-xdist ruff
+NEWEST := 3.14
+NEWEST_PYTHON ?= $(shell python$(NEWEST) -V >/dev/null 2>&1 && echo python$(NEWEST) \
+	|| echo build/python$(NEWEST)/bin/python)
+
+test-oldest test-newest: test-%: build/%/.installed
+	build/$*/bin/python $(PYTEST) $(CORE_TESTS)
+
+build/oldest/.installed: pyproject.toml .ci/oldest.py
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python .ci/oldest.py > $(@D)/pins.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/pins.txt --editable . $(CORE_TOOLS)
+	touch $@
+
+build/newest/.installed: pyproject.toml | $(filter build/%,$(NEWEST_PYTHON))
+	$(NEWEST_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable . $(CORE_TOOLS)
+	touch $@
+
+build/python$(NEWEST)/bin/python:
+	@command -v micromamba >/dev/null || { echo "No python$(NEWEST), and no micromamba to" \
+		"install it with. Name a Python: make test-newest NEWEST_PYTHON=..." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix ./build/python$(NEWEST) -c conda-forge python=$(NEWEST)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
