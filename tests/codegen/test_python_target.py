@@ -16,6 +16,7 @@ SPECS = {
     "shadowing": """
         export struct Any { TypeError: string; dataclass: int8; }
         export newtype Generic<T> = intrinsic;
+        export const annotations: int8 = 1;
         export interface Runtime {
             property<T>(g: &readonly Generic<T>): ElementType<T>;
             np<T>(g: &readonly Generic<T>): HostArray<T>;
@@ -59,6 +60,17 @@ def test_error_whose_every_kind_holds_a_handle_is_caught_by_its_base(tmp_path):
     )
     result = run_with_core(tmp_path, spec, core, program)
     assert result.stdout == "LOST <class 'api.H'>\nWRONG <class 'NoneType'>\n", result.stderr
+
+
+def test_an_error_can_be_raised_where_the_spec_has_the_name_super(tmp_path):
+    spec = """
+        export enum K { Lost }
+        @kinds(kind) export struct Failure { kind: K; message: string; super: boolean; }
+        export interface I { f(): Result<void, Failure>; }"""
+    core = "from api_contract import *\ndef f(): raise LostError('gone', True)"
+    program = "try: api.f()\nexcept api.Failure as error: print(error, error.super)"
+    result = run_with_core(tmp_path, spec, core, program)
+    assert result.stdout == "gone True\n", result.stderr
 
 
 def test_any_text_survives_as_a_string_or_a_docstring(tmp_path):

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from ...spec import model, types
 from ...spec.types import Builtin, Declared, ListOf, MapOf, Optional, Type, Variable
+from ...words import snake_case
 from . import naming
 from .accepts import Accepts
 from .annotations import Annotations
@@ -118,7 +119,7 @@ class Conversions:
         return [*map(self._lookup, each.variants)] if isinstance(each, model.Union) else [each]
 
     def _want(self, verb: str, each: _Converted) -> str:
-        name = f"_{verb}_{naming.words(each.name)}"
+        name = f"_{verb}_{snake_case(each.name)}"
         self._wanted[name] = each
         return name
 

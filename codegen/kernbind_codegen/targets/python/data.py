@@ -101,7 +101,7 @@ class Data:
                 case = self._types.value(model.CaseValue(str(slot.type), kind.case.name), slot.type)
                 attributes.insert(0, Statement(assign(naming.slot_name(slot), case)))
             base = self._types.name(error) if kind else self._use("Exception")
-            initialiser = self._initialiser(each, flow) if own or not kind else None
+            initialiser = self._initialiser(each, base, flow) if own or not kind else None
             header = call(f"class {each.name}", base)
             yield Class(header, each.node.doc, attributes, initialiser, is_base_error=not kind)
 
@@ -150,7 +150,7 @@ class Data:
             follows_default |= slot.default is not None
             yield Statement(code, slot.doc)
 
-    def _initialiser(self, each: ErrorClass, flow: Flow) -> Initialiser:
+    def _initialiser(self, each: ErrorClass, base: str, flow: Flow) -> Initialiser:
         """A kind's own fields are keyword-only, as is a required field after an optional one."""
         shared = each.error.fields
         parameters: list[Code] = ["self"]
@@ -168,7 +168,10 @@ class Data:
         if not each.kind:
             names = [naming.slot_name(slot) for slot in shared]
             passed_up = ["message"] if "message" in names else names
-        body: list[Code] = [call(f"{self._use('super')}().__init__", *passed_up)]
+        if self._use("super") == "super":
+            body: list[Code] = [call("super().__init__", *passed_up)]
+        else:  # Under any other spelling it cannot find its class.
+            body = [call(f"{base}.__init__", "self", *passed_up)]
         for slot in each.kind.fields if each.kind else shared:
             name = naming.slot_name(slot)
             # The default of a map is a read-only proxy, which would not pickle.

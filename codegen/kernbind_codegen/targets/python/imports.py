@@ -42,6 +42,10 @@ class Imports:
             self._want((module, name), lazy)
         return name
 
+    def postpone_annotations(self) -> None:
+        is_hidden = "annotations" in self._taken
+        self.declared("__future__", "annotations as _annotations" if is_hidden else "annotations")
+
     def module(self, module: str, alias: str | None = None, *, lazy: bool = False) -> str:
         self._want((module, None), lazy)
         alias = alias or _ALIASES.get(module, module)

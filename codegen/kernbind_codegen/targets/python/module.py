@@ -50,7 +50,7 @@ class Module:
         if self._stub:
             body = re.sub(r"\n{3,}", "\n\n", body)
         elif template not in ("init", "checks", "handle"):
-            self.imports.declared("__future__", "annotations")
+            self.imports.postpone_annotations()
         imports = self.imports.render(_names_in(body), stub=self._stub)
         gap = "\n\n\n" if not self._stub and body.startswith(("class ", "def ", "@")) else "\n\n"
         doc = str(getattr(module, "doc", ""))

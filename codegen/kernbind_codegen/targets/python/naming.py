@@ -3,18 +3,13 @@
 import keyword
 import re
 
+from ... import words
 from ...spec.model import Constant, Error, ErrorKind, Interface, Member, Node, Role
-
-_WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-
-
-def words(name: str) -> str:
-    return _WORD_BOUNDARY.sub("_", name).lower()
 
 
 def snake_case(name: str) -> str:
     """A name in capitals stays as it is, as `T` and `MAX_SIZE` do."""
-    return _escape(name if name.isupper() else words(name))
+    return _escape(name if name.isupper() else words.snake_case(name))
 
 
 def slot_name(node: Node) -> str:
@@ -22,7 +17,7 @@ def slot_name(node: Node) -> str:
 
 
 def case_name(name: str) -> str:
-    return words(name).upper()
+    return words.upper_snake_case(name)
 
 
 def class_name(name: str) -> str:
@@ -38,7 +33,7 @@ def like_name(node: Node) -> str:
 
 
 def binding_name(interface: Interface) -> str:
-    return _escape(words(interface.name))
+    return _escape(words.snake_case(interface.name))
 
 
 def error_name(error: Error, kind: ErrorKind | None) -> str:
@@ -46,7 +41,7 @@ def error_name(error: Error, kind: ErrorKind | None) -> str:
         return class_name(error.name)
     name = kind.case.name
     if name.isupper() or "_" in name:
-        name = words(name).title().replace("_", "")
+        name = words.snake_case(name).title().replace("_", "")
     return f"{name[0].upper()}{name[1:].removesuffix('Error')}Error"
 
 

@@ -20,6 +20,7 @@ from ...spec.model import (
     slots_of,
 )
 from ...spec.types import Builtin, Declared, Integer, walk
+from ...words import snake_case
 from . import naming
 from .accepts import Accepts
 from .plan import TWINS, Plan
@@ -92,7 +93,7 @@ def _check_collisions(plan: Plan) -> None:
     types = [each for each in spec.declarations if not isinstance(each, Constant | Interface)]
     public = [(each.name, each.node) for each in plan.exports]
     _distinct([*public, *((naming.declared_name(each), each) for each in interfaces)], ["Handle"])
-    _distinct((naming.words(each.name), each) for each in types)
+    _distinct((snake_case(each.name), each) for each in types)
     _distinct((naming.binding_name(each), each) for each in interfaces)
     for interface in interfaces:
         _distinct((naming.snake_case(each.name), each) for each in interface.members)
