@@ -1,21 +1,19 @@
 """`kernbind generate`: bindings from a spec."""
 
-import keyword
 import os
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from kernbind_codegen import checkout, output
 from kernbind_codegen.installed import target_names
 from kernbind_codegen.output import Change
-from kernbind_codegen.spec import Spec, SpecError, load_spec
+from kernbind_codegen.spec import SpecError
 from kernbind_codegen.targets import Target, TargetError, find_target
 
 from .failure import fail
-
-_Option = TypeVar("_Option")
+from .specs import Runtime, load_and_warn, module_name, required
 
 
 def generate(
@@ -31,9 +29,7 @@ def generate(
         ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write.")] = None,
-    runtime: Annotated[
-        str | None, typer.Option(metavar="MODULE", help="The Python module that implements it.")
-    ] = None,
+    runtime: Runtime = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing, and fail if the output is out of date.")
     ] = False,
@@ -41,15 +37,15 @@ def generate(
     """Generate bindings from a spec. With no spec, in a checkout: all of `generated/`."""
     try:
         if specs:
-            root = _required(out, "--out")
+            root = required(out, "--out")
             chosen = _target(target)
-            module = _module_name(runtime) if chosen.needs_runtime or runtime else None
-            tree = chosen.render(_load(specs), module)
+            module = module_name(runtime) if chosen.needs_runtime or runtime else None
+            tree = chosen.render(load_and_warn(specs), module)
         elif (target, out, runtime) != (None, None, None):
             raise typer.BadParameter("--target, --out and --runtime need one", param_hint="SPEC")
         else:
             root = _checkout()
-            tree = checkout.render_all(_load([root / checkout.SPEC]))
+            tree = checkout.render_all(load_and_warn([root / checkout.SPEC]))
         changes = output.compare(tree, root) if check else output.write(tree, root)
     except (SpecError, TargetError, output.OutputError) as error:
         fail(error)
@@ -64,13 +60,6 @@ def generate(
         typer.echo(f"{out or root / checkout.GENERATED} is up to date")
 
 
-def _load(paths: list[Path]) -> Spec:
-    spec = load_spec(paths)
-    for warning in spec.warnings:
-        typer.echo(warning, err=True)
-    return spec
-
-
 def _checkout() -> Path:
     root = checkout.find_root(Path.cwd())
     if root is None:
@@ -78,23 +67,8 @@ def _checkout() -> Path:
     return Path(os.path.relpath(root))
 
 
-def _required(value: _Option | None, option: str) -> _Option:
-    if value is None:
-        raise typer.BadParameter("it is required with a spec", param_hint=option)
-    return value
-
-
 def _target(name: str | None) -> Target:
-    if target := find_target(_required(name, "--target")):
+    if target := find_target(required(name, "--target")):
         return target
     message = f"{name!r} is not one of: {', '.join(target_names())}"
     raise typer.BadParameter(message, param_hint="--target")
-
-
-def _module_name(given: str | None) -> str:
-    name = _required(given, "--runtime")
-    is_file = name.endswith(".py")
-    if is_file or not all(p.isidentifier() and not keyword.iskeyword(p) for p in name.split(".")):
-        message = f"{name!r} is not a module's name; write it as you would import it"
-        raise typer.BadParameter(message, param_hint="--runtime")
-    return name

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from kernbind_codegen import checkout
+from kernbind_codegen.output import OutputError
 from kernbind_codegen.spec import SpecError
 
 from .failure import fail
-from .generate import _load, _module_name
-from .libraries import BuildError, Product, find
+from .libraries import BuildError, Product, find, keep
+from .specs import Runtime, load_and_warn, module_name
 
 
 def library(
@@ -19,8 +20,10 @@ def library(
         list[Path] | None,
         typer.Argument(metavar="SPEC", help="Spec files. By default, kernbind's own."),
     ] = None,
-    runtime: Annotated[
-        str | None, typer.Option(metavar="MODULE", help="The Python module that implements it.")
+    runtime: Runtime = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep it and its header here, and not only in the cache."),
     ] = None,
     cflags: Annotated[
         bool, typer.Option("--cflags", help="Print the compiler's flags for its header.")
@@ -30,22 +33,40 @@ def library(
     """Build the C library if need be, and print its path. `CC` and `CFLAGS` are honoured."""
     if runtime and not specs:
         raise typer.BadParameter("--runtime needs one", param_hint="SPEC")
-    module = _module_name(runtime) if specs else checkout.RUNTIME
-    paths, flags = specs or [_own_spec()], []
+    module = module_name(runtime) if specs else checkout.RUNTIME
+    wanted = [Product.HEADER] * cflags + [Product.LIBRARY] * (libs or not cflags)
     try:
-        if cflags:
-            flags.append(f"-I{find(Product.HEADER, paths, module, _load).parent}")
-        if libs:
-            path = find(Product.LIBRARY, paths, module, _load)
-            # Unlike `-Wl,`, `-Xlinker` does not split a path at its commas.
-            rpath = ["-Xlinker", f"-rpath={path.parent}"]
-            flags += [f"-L{path.parent}", f"-l{path.stem.removeprefix('lib')}", *rpath]
-        typer.echo(shlex.join(flags) or find(Product.LIBRARY, paths, module, _load))
+        paths = {
+            each: find(each, specs or [_own_spec()], module, load_and_warn)
+            for each in (Product if out else wanted)
+        }
     except (SpecError, BuildError) as error:
         fail(error)
     except OSError as error:
         remedy = "set KERNBIND_CACHE_DIR to a folder that you can write to"
         fail(f"{error.filename}: {error.strerror}; {remedy}")
+    if out:
+        paths = _kept(paths, out.absolute())
+    flags = [f"-I{paths[Product.HEADER].parent}"] if cflags else []
+    if libs:
+        flags += _linker_flags(paths[Product.LIBRARY])
+    typer.echo(shlex.join(flags) or paths[Product.LIBRARY])
+
+
+def _kept(paths: dict[Product, Path], folder: Path) -> dict[Product, Path]:
+    try:
+        keep(paths[Product.HEADER], paths[Product.LIBRARY], folder)
+    except OutputError as error:
+        fail(error)
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}; --out needs a writable folder")
+    return {product: folder / path.name for product, path in paths.items()}
+
+
+def _linker_flags(library: Path) -> list[str]:
+    name, folder = library.stem.removeprefix("lib"), library.parent
+    # Unlike `-Wl,`, `-Xlinker` does not split a path at its commas.
+    return [f"-L{folder}", f"-l{name}", "-Xlinker", f"-rpath={folder}"]
 
 
 def _own_spec() -> Path:

@@ -13,12 +13,13 @@ from kernbind_runtime.compiler import cache
 from tests.cli.commands import kernbind
 from tests.support import ROOT
 
-# It notes each run, and makes a file that holds its arguments. Real builds are in `conformance`.
+# It notes each run, and makes a file that holds its arguments and its banner.
+# Real builds are in `conformance`.
 COMPILER = """#!/bin/sh
 echo run >> "$0.log"
 all="$*"
 while [ "$1" != -o ]; do shift; done
-echo "$all" > "$2"
+{ echo "$all"; head -n 1 manifest.json; } > "$2"
 """
 
 
@@ -90,6 +91,41 @@ def test_the_flags_are_quoted_for_a_shell(spec):
     folder = built(spec).parent
     assert Path(include.removeprefix("-I"), "api.h").is_file()
     assert libs == [f"-L{folder}", "-lapi", "-Xlinker", f"-rpath={folder}"]
+
+
+def test_what_is_kept_in_a_folder_outlives_the_cache(spec, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "my lib/é"
+    flags = shlex.split(library(spec, "--out", "my lib/é", "--cflags", "--libs").stdout)
+    assert flags == [f"-I{folder}", f"-L{folder}", "-lapi", "-Xlinker", f"-rpath={folder}"]
+    content = built(spec).read_bytes()
+    shutil.rmtree(cache.directory())
+    assert sorted(each.name for each in folder.iterdir()) == ["api.h", "libapi.so"]
+    assert (folder / "libapi.so").read_bytes() == content
+
+
+def test_what_is_kept_is_replaced_only_when_it_changes(spec, tmp_path):
+    def kept(**environment):
+        assert library(spec, "--out", tmp_path, **environment).stdout == f"{paths[0]}\n"
+        return [each.stat().st_ino for each in paths]
+
+    paths = [tmp_path / "libapi.so", tmp_path / "api.h"]
+    first = kept()
+    assert kept() == first
+    changed = kept(CFLAGS="-DOTHER")
+    assert [old == new for old, new in zip(first, changed, strict=True)] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["libapi.so", "api.h"])
+def test_a_file_of_the_users_is_not_replaced(spec, tmp_path, name):
+    (mine := tmp_path / "out" / name).parent.mkdir()
+    mine.write_text("mine")
+    assert f"{mine} was not written by kernbind" in library(spec, "--out", mine.parent).stderr
+    assert ([*mine.parent.iterdir()], mine.read_text()) == ([mine], "mine")
+
+
+def test_a_folder_that_cannot_be_made_is_named(spec):
+    assert "--out needs a writable folder" in library(spec, "--out", spec / "below").stderr
 
 
 def test_the_header_needs_no_compiler(spec):

@@ -1,6 +1,7 @@
 """A spec's C library and header, in the cache, where many processes may build them at once."""
 
+from .keeping import keep
 from .memo import Product, find
 from .toolchain import BuildError
 
-__all__ = ["BuildError", "Product", "find"]
+__all__ = ["BuildError", "Product", "find", "keep"]
