@@ -7,7 +7,11 @@
  * which may be null. Arguments are borrowed. Results and errors are yours: each function says how
  * to let go of its result, and one that says nothing returns a plain number.
  *
- * Make a struct with its `_make` function, which sets its defaults and its `field_count`.
+ * Make a struct with its `_make` function, which sets its defaults and its `field_count`. A default
+ * that is not stated is null or empty. A function with optional parameters has a twin, `_with`,
+ * which takes a struct of them.
+ *
+ * The types come first, then the functions, then each handle's methods. Headings start with `----`.
  */
 
 #ifndef KERNBIND_H_
@@ -121,114 +125,30 @@ struct kernbind_value_entry_t { kernbind_string_t key; kernbind_value_t value; }
 
 /* ---- Making arguments. Nothing is copied: each points to what it is given ---- */
 
-static inline kernbind_string_t kernbind_string(const char *terminated) {
-    kernbind_string_t string = {terminated, terminated ? strlen(terminated) : 0};
-    return string;
-}
-
+static inline kernbind_string_t kernbind_string(const char *terminated);
 static inline kernbind_host_array_t kernbind_host_array(
-    kernbind_element_type_t type,
-    const size_t *shape,
-    size_t rank,
-    const void *data) {
-    kernbind_host_array_t array = {type, shape, rank, data, KERNBIND_ELEMENT_SIZE(type)};
-    for (size_t axis = 0; axis < rank; axis++) array.size *= shape[axis];
-    return array;
-}
+    kernbind_element_type_t type, const size_t *shape, size_t rank, const void *data);
+
+static inline kernbind_value_t kernbind_value_none(void);
+static inline kernbind_value_t kernbind_value_boolean(bool boolean);
+static inline kernbind_value_t kernbind_value_integer(int64_t integer);
+static inline kernbind_value_t kernbind_value_unsigned(uint64_t unsigned_integer);
+static inline kernbind_value_t kernbind_value_real(double real);
+static inline kernbind_value_t kernbind_value_complex(kernbind_complex_t complex_number);
+static inline kernbind_value_t kernbind_value_string(kernbind_string_t string);
+static inline kernbind_value_t kernbind_value_bytes(kernbind_bytes_t bytes);
+static inline kernbind_value_t kernbind_value_handle(uint64_t key);
+static inline kernbind_value_t kernbind_value_list(kernbind_value_list_t list);
+static inline kernbind_value_t kernbind_value_map(kernbind_value_map_t map);
+/** A copy of one element, of exactly this type. One of over 16 bytes must go as bytes. */
+static inline kernbind_value_t kernbind_value_scalar(
+    kernbind_element_type_t type, const void *element);
 
 /** A list of one or more items, which lives to the end of its block. C++ has no such literals. */
 #define KERNBIND_LIST_OF(list, item, ...) \
     ((list){(item[]){__VA_ARGS__}, sizeof((item[]){__VA_ARGS__}) / sizeof(item)})
 #define kernbind_value_list_of(...) \
     KERNBIND_LIST_OF(kernbind_value_list_t, kernbind_value_t, __VA_ARGS__)
-
-static inline kernbind_value_t kernbind_value_none(void) {
-    kernbind_value_t value;
-    memset(&value, 0, sizeof value);
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_boolean(bool boolean) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_BOOLEAN;
-    value.boolean = boolean;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_integer(int64_t integer) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_INTEGER;
-    value.integer = integer;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_unsigned(uint64_t unsigned_integer) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_UNSIGNED;
-    value.unsigned_integer = unsigned_integer;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_real(double real) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_REAL;
-    value.real = real;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_complex(kernbind_complex_t complex_number) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_COMPLEX;
-    value.complex_number = complex_number;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_string(kernbind_string_t string) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_STRING;
-    value.string = string;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_bytes(kernbind_bytes_t bytes) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_BYTES;
-    value.bytes = bytes;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_handle(uint64_t key) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_HANDLE;
-    value.key = key;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_list(kernbind_value_list_t list) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_LIST;
-    value.list = list;
-    return value;
-}
-
-static inline kernbind_value_t kernbind_value_map(kernbind_value_map_t map) {
-    kernbind_value_t value = kernbind_value_none();
-    value.tag = KERNBIND_VALUE_MAP;
-    value.map = map;
-    return value;
-}
-
-/** A copy of one element, of exactly this type. The library refuses one of over 16 bytes. */
-static inline kernbind_value_t kernbind_value_scalar(
-    kernbind_element_type_t type,
-    const void *element) {
-    kernbind_value_t value = kernbind_value_none();
-    size_t size = KERNBIND_ELEMENT_SIZE(type);
-    value.tag = KERNBIND_VALUE_SCALAR;
-    value.type = type;
-    if (size <= sizeof value.scalar) memcpy(value.scalar, element, size);
-    return value;
-}
 
 /* ---- Handles ---- */
 
@@ -351,7 +271,7 @@ enum {
     KERNBIND_PROGRAM_FORMAT_TYPESCRIPT = 7,
 };
 
-/* ---- Records ---- */
+/* ---- Records and lists ---- */
 
 typedef struct kernbind_source_location_t kernbind_source_location_t;
 typedef struct kernbind_program_diagnostic_t kernbind_program_diagnostic_t;
@@ -367,26 +287,6 @@ typedef struct kernbind_program_text_t kernbind_program_text_t;
 typedef struct kernbind_program_binary_t kernbind_program_binary_t;
 typedef struct kernbind_program_file_t kernbind_program_file_t;
 typedef struct kernbind_program_options_t kernbind_program_options_t;
-typedef struct kernbind_gpu_options_t kernbind_gpu_options_t;
-typedef struct kernbind_emulator_options_t kernbind_emulator_options_t;
-typedef struct kernbind_device_from_array_options_t kernbind_device_from_array_options_t;
-typedef struct kernbind_buffer_slice_options_t kernbind_buffer_slice_options_t;
-typedef struct kernbind_buffer_write_async_options_t kernbind_buffer_write_async_options_t;
-typedef struct kernbind_buffer_copy_to_options_t kernbind_buffer_copy_to_options_t;
-typedef struct kernbind_buffer_fill_options_t kernbind_buffer_fill_options_t;
-typedef struct kernbind_buffer_fill_zero_options_t kernbind_buffer_fill_zero_options_t;
-typedef struct kernbind_buffer_scale_options_t kernbind_buffer_scale_options_t;
-typedef struct kernbind_kernel_suggest_workgroup_size_options_t
-    kernbind_kernel_suggest_workgroup_size_options_t;
-typedef struct kernbind_kernel_launch_options_t kernbind_kernel_launch_options_t;
-typedef struct kernbind_workgroup_count_options_t kernbind_workgroup_count_options_t;
-typedef struct kernbind_device_compile_options_t kernbind_device_compile_options_t;
-typedef struct kernbind_device_build_options_t kernbind_device_build_options_t;
-typedef struct kernbind_kernel_dispatch_options_t kernbind_kernel_dispatch_options_t;
-typedef struct kernbind_program_symbol_options_t kernbind_program_symbol_options_t;
-typedef struct kernbind_device_run_options_t kernbind_device_run_options_t;
-typedef struct kernbind_pipeline_add_dispatch_options_t kernbind_pipeline_add_dispatch_options_t;
-typedef struct kernbind_pipeline_run_options_t kernbind_pipeline_run_options_t;
 typedef struct kernbind_string_entry_t kernbind_string_entry_t;
 
 /** What a program is made from. */
@@ -402,30 +302,12 @@ typedef struct {
 #define KERNBIND_PROGRAM_SOURCE_PROGRAM_TEXT 0x5b71a75eu
 #define KERNBIND_PROGRAM_SOURCE_PROGRAM_BINARY 0x666338acu
 #define KERNBIND_PROGRAM_SOURCE_PROGRAM_FILE 0x6c653689u
-
 static inline kernbind_program_source_t kernbind_program_source_from_program_text(
-    const kernbind_program_text_t *record) {
-    kernbind_program_source_t chosen;
-    chosen.tag = KERNBIND_PROGRAM_SOURCE_PROGRAM_TEXT;
-    chosen.program_text = record;
-    return chosen;
-}
-
+    const kernbind_program_text_t *record);
 static inline kernbind_program_source_t kernbind_program_source_from_program_binary(
-    const kernbind_program_binary_t *record) {
-    kernbind_program_source_t chosen;
-    chosen.tag = KERNBIND_PROGRAM_SOURCE_PROGRAM_BINARY;
-    chosen.program_binary = record;
-    return chosen;
-}
-
+    const kernbind_program_binary_t *record);
 static inline kernbind_program_source_t kernbind_program_source_from_program_file(
-    const kernbind_program_file_t *record) {
-    kernbind_program_source_t chosen;
-    chosen.tag = KERNBIND_PROGRAM_SOURCE_PROGRAM_FILE;
-    chosen.program_file = record;
-    return chosen;
-}
+    const kernbind_program_file_t *record);
 
 typedef struct {
     const kernbind_program_diagnostic_t *const *items;
@@ -433,9 +315,7 @@ typedef struct {
 } kernbind_program_diagnostic_list_t;
 #define kernbind_program_diagnostic_list_of(...) \
     KERNBIND_LIST_OF( \
-        kernbind_program_diagnostic_list_t, \
-        const kernbind_program_diagnostic_t *, \
-        __VA_ARGS__)
+        kernbind_program_diagnostic_list_t, const kernbind_program_diagnostic_t *, __VA_ARGS__)
 
 typedef struct {
     const uint32_t *items;
@@ -450,9 +330,7 @@ typedef struct {
 } kernbind_kernel_parameter_list_t;
 #define kernbind_kernel_parameter_list_of(...) \
     KERNBIND_LIST_OF( \
-        kernbind_kernel_parameter_list_t, \
-        const kernbind_kernel_parameter_t *, \
-        __VA_ARGS__)
+        kernbind_kernel_parameter_list_t, const kernbind_kernel_parameter_t *, __VA_ARGS__)
 
 typedef struct {
     const kernbind_string_t *items;
@@ -577,27 +455,23 @@ struct kernbind_device_properties_t {
 struct kernbind_workgroup_count_t {
     uint32_t field_count;
     uint32_t x;
+    /** By default, 1. */
     uint32_t y;
+    /** By default, 1. */
     uint32_t z;
 };
-
-static inline kernbind_workgroup_count_t kernbind_workgroup_count_make(uint32_t x) {
-    kernbind_workgroup_count_t kb_made = {3, x, 1, 1};
-    return kb_made;
-}
+static inline kernbind_workgroup_count_t kernbind_workgroup_count_make(uint32_t x);
 
 /** How many threads a workgroup has along each axis. */
 struct kernbind_workgroup_size_t {
     uint32_t field_count;
     uint32_t x;
+    /** By default, 1. */
     uint32_t y;
+    /** By default, 1. */
     uint32_t z;
 };
-
-static inline kernbind_workgroup_size_t kernbind_workgroup_size_make(uint32_t x) {
-    kernbind_workgroup_size_t kb_made = {3, x, 1, 1};
-    return kb_made;
-}
+static inline kernbind_workgroup_size_t kernbind_workgroup_size_make(uint32_t x);
 
 /** One parameter of a kernel, as the compiler saw it. */
 struct kernbind_kernel_parameter_t {
@@ -644,13 +518,8 @@ struct kernbind_program_text_t {
     /** The file name that diagnostics and faults give. */
     const kernbind_string_t *name;
 };
-
 static inline kernbind_program_text_t kernbind_program_text_make(
-    kernbind_program_format_t format,
-    kernbind_string_t source) {
-    kernbind_program_text_t kb_made = {3, format, source, NULL};
-    return kb_made;
-}
+    kernbind_program_format_t format, kernbind_string_t source);
 
 /** A precompiled program. */
 struct kernbind_program_binary_t {
@@ -658,13 +527,8 @@ struct kernbind_program_binary_t {
     kernbind_program_format_t format;
     kernbind_bytes_t bytes;
 };
-
 static inline kernbind_program_binary_t kernbind_program_binary_make(
-    kernbind_program_format_t format,
-    kernbind_bytes_t bytes) {
-    kernbind_program_binary_t kb_made = {2, format, bytes};
-    return kb_made;
-}
+    kernbind_program_format_t format, kernbind_bytes_t bytes);
 
 /**
  * A file, whose suffix gives its format: `.cu`, `.cuh`, `.ptx`, `.cubin`, `.fatbin`, `.py`,
@@ -674,11 +538,7 @@ struct kernbind_program_file_t {
     uint32_t field_count;
     kernbind_path_t path;
 };
-
-static inline kernbind_program_file_t kernbind_program_file_make(kernbind_path_t path) {
-    kernbind_program_file_t kb_made = {1, path};
-    return kb_made;
-}
+static inline kernbind_program_file_t kernbind_program_file_make(kernbind_path_t path);
 
 /** How to compile a source. */
 struct kernbind_program_options_t {
@@ -693,224 +553,12 @@ struct kernbind_program_options_t {
     kernbind_string_list_t flags;
     /** The architecture to build for, such as `sm_90`. By default, the device's. */
     const kernbind_string_t *arch;
-    /** Build unoptimised, with debug information. */
+    /** Build unoptimised, with debug information. By default, false. */
     bool debug;
     /** Headers held in memory: their text, by their path relative to the source. */
     kernbind_string_map_t headers;
 };
-
-static inline kernbind_program_options_t kernbind_program_options_make(void) {
-    kernbind_program_options_t kb_made = {
-        7,
-        {NULL, 0},
-        {NULL, 0},
-        {NULL, 0},
-        {NULL, 0},
-        NULL,
-        false,
-        {NULL, 0}};
-    return kb_made;
-}
-
-struct kernbind_gpu_options_t {
-    uint32_t field_count;
-    uint32_t index;
-};
-
-static inline kernbind_gpu_options_t kernbind_gpu_options_make(void) {
-    kernbind_gpu_options_t kb_made = {1, 0};
-    return kb_made;
-}
-
-struct kernbind_emulator_options_t {
-    uint32_t field_count;
-    bool sanitize;
-};
-
-static inline kernbind_emulator_options_t kernbind_emulator_options_make(void) {
-    kernbind_emulator_options_t kb_made = {1, false};
-    return kb_made;
-}
-
-struct kernbind_device_from_array_options_t {
-    uint32_t field_count;
-    const kernbind_element_type_t *dtype;
-};
-
-static inline kernbind_device_from_array_options_t kernbind_device_from_array_options_make(void) {
-    kernbind_device_from_array_options_t kb_made = {1, NULL};
-    return kb_made;
-}
-
-struct kernbind_buffer_slice_options_t {
-    uint32_t field_count;
-    size_t step;
-    size_t axis;
-};
-
-static inline kernbind_buffer_slice_options_t kernbind_buffer_slice_options_make(void) {
-    kernbind_buffer_slice_options_t kb_made = {2, 1, 0};
-    return kb_made;
-}
-
-struct kernbind_buffer_write_async_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_buffer_write_async_options_t kernbind_buffer_write_async_options_make(void) {
-    kernbind_buffer_write_async_options_t kb_made = {1, {0}};
-    return kb_made;
-}
-
-struct kernbind_buffer_copy_to_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_buffer_copy_to_options_t kernbind_buffer_copy_to_options_make(void) {
-    kernbind_buffer_copy_to_options_t kb_made = {1, {0}};
-    return kb_made;
-}
-
-struct kernbind_buffer_fill_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_buffer_fill_options_t kernbind_buffer_fill_options_make(void) {
-    kernbind_buffer_fill_options_t kb_made = {1, {0}};
-    return kb_made;
-}
-
-struct kernbind_buffer_fill_zero_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_buffer_fill_zero_options_t kernbind_buffer_fill_zero_options_make(void) {
-    kernbind_buffer_fill_zero_options_t kb_made = {1, {0}};
-    return kb_made;
-}
-
-struct kernbind_buffer_scale_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_buffer_scale_options_t kernbind_buffer_scale_options_make(void) {
-    kernbind_buffer_scale_options_t kb_made = {1, {0}};
-    return kb_made;
-}
-
-struct kernbind_kernel_suggest_workgroup_size_options_t {
-    uint32_t field_count;
-    size_t shared_bytes_per_thread;
-};
-
-static inline kernbind_kernel_suggest_workgroup_size_options_t
-kernbind_kernel_suggest_workgroup_size_options_make(
-    void) {
-    kernbind_kernel_suggest_workgroup_size_options_t kb_made = {1, 0};
-    return kb_made;
-}
-
-struct kernbind_kernel_launch_options_t {
-    uint32_t field_count;
-    const kernbind_workgroup_size_t *workgroup_size;
-    kernbind_stream_t stream;
-    size_t shared_bytes;
-};
-
-static inline kernbind_kernel_launch_options_t kernbind_kernel_launch_options_make(void) {
-    kernbind_kernel_launch_options_t kb_made = {3, NULL, {0}, 0};
-    return kb_made;
-}
-
-struct kernbind_workgroup_count_options_t {
-    uint32_t field_count;
-    uint32_t size;
-};
-
-static inline kernbind_workgroup_count_options_t kernbind_workgroup_count_options_make(void) {
-    kernbind_workgroup_count_options_t kb_made = {1, 256};
-    return kb_made;
-}
-
-struct kernbind_device_compile_options_t {
-    uint32_t field_count;
-    const kernbind_program_options_t *options;
-};
-
-static inline kernbind_device_compile_options_t kernbind_device_compile_options_make(void) {
-    kernbind_device_compile_options_t kb_made = {1, NULL};
-    return kb_made;
-}
-
-struct kernbind_device_build_options_t {
-    uint32_t field_count;
-    const kernbind_program_options_t *options;
-};
-
-static inline kernbind_device_build_options_t kernbind_device_build_options_make(void) {
-    kernbind_device_build_options_t kb_made = {1, NULL};
-    return kb_made;
-}
-
-struct kernbind_kernel_dispatch_options_t {
-    uint32_t field_count;
-    const kernbind_workgroup_size_t *workgroup_size;
-    kernbind_stream_t stream;
-    size_t shared_bytes;
-};
-
-static inline kernbind_kernel_dispatch_options_t kernbind_kernel_dispatch_options_make(void) {
-    kernbind_kernel_dispatch_options_t kb_made = {3, NULL, {0}, 0};
-    return kb_made;
-}
-
-struct kernbind_program_symbol_options_t {
-    uint32_t field_count;
-    const kernbind_element_type_t *dtype;
-};
-
-static inline kernbind_program_symbol_options_t kernbind_program_symbol_options_make(void) {
-    kernbind_program_symbol_options_t kb_made = {1, NULL};
-    return kb_made;
-}
-
-struct kernbind_device_run_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_device_run_options_t kernbind_device_run_options_make(void) {
-    kernbind_device_run_options_t kb_made = {1, {0}};
-    return kb_made;
-}
-
-struct kernbind_pipeline_add_dispatch_options_t {
-    uint32_t field_count;
-    const kernbind_workgroup_size_t *workgroup_size;
-    size_t shared_bytes;
-};
-
-static inline kernbind_pipeline_add_dispatch_options_t
-kernbind_pipeline_add_dispatch_options_make(
-    void) {
-    kernbind_pipeline_add_dispatch_options_t kb_made = {2, NULL, 0};
-    return kb_made;
-}
-
-struct kernbind_pipeline_run_options_t {
-    uint32_t field_count;
-    kernbind_stream_t stream;
-};
-
-static inline kernbind_pipeline_run_options_t kernbind_pipeline_run_options_make(void) {
-    kernbind_pipeline_run_options_t kb_made = {1, {0}};
-    return kb_made;
-}
+static inline kernbind_program_options_t kernbind_program_options_make(void);
 
 /* ---- Constants ---- */
 
@@ -946,9 +594,7 @@ static inline kernbind_status_t kernbind_load(const kernbind_error_t **error);
 
 /** What `kernbind_load` calls, with all that this header relies on. */
 kernbind_status_t kernbind_connect(
-    const char *const *facts,
-    size_t count,
-    const kernbind_error_t **error);
+    const char *const *facts, size_t count, const kernbind_error_t **error);
 
 /** Free a result or an error, with all that it points to, and release the handles in it. */
 void kernbind_free(const void *result);
@@ -983,17 +629,19 @@ size_t kernbind_live_handles(void);
 kernbind_status_t kernbind_detect(kernbind_device_t *out, const kernbind_error_t **error);
 
 /**
- * The GPU with this index, in the driver's order. The error says why there is none.
- *
- * Give `out->key` to `kernbind_release`.
+ * The GPU with this index, in the driver's order. The error says why there is none. Give `out->key`
+ * to `kernbind_release`.
  */
 kernbind_status_t kernbind_gpu(kernbind_device_t *out, const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    /** By default, 0. */
+    uint32_t index;
+} kernbind_gpu_options_t;
+static inline kernbind_gpu_options_t kernbind_gpu_options_make(void);
 kernbind_status_t kernbind_gpu_with(
-    const kernbind_gpu_options_t *options,
-    kernbind_device_t *out,
-    const kernbind_error_t **error);
+    const kernbind_gpu_options_t *options, kernbind_device_t *out, const kernbind_error_t **error);
 
 /** How many GPUs there are: zero where there is no driver. */
 kernbind_status_t kernbind_gpu_count(uint32_t *out, const kernbind_error_t **error);
@@ -1008,49 +656,76 @@ kernbind_status_t kernbind_gpu_count(uint32_t *out, const kernbind_error_t **err
  */
 kernbind_status_t kernbind_emulator(kernbind_device_t *out, const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    /** By default, false. */
+    bool sanitize;
+} kernbind_emulator_options_t;
+static inline kernbind_emulator_options_t kernbind_emulator_options_make(void);
 kernbind_status_t kernbind_emulator_with(
     const kernbind_emulator_options_t *options,
     kernbind_device_t *out,
     const kernbind_error_t **error);
 
-/**
- * Every GPU, then the emulator.
- *
- * Give `*out` to `kernbind_free`.
- */
+/** Every GPU, then the emulator. Give `*out` to `kernbind_free`. */
 kernbind_status_t kernbind_devices(
-    const kernbind_device_list_t **out,
-    const kernbind_error_t **error);
+    const kernbind_device_list_t **out, const kernbind_error_t **error);
 
-/**
- * The version of kernbind.
- *
- * Give `*out` to `kernbind_free`.
- */
+/** The version of kernbind. Give `*out` to `kernbind_free`. */
 kernbind_status_t kernbind_version(const kernbind_string_t **out, const kernbind_error_t **error);
 
 /**
- * The product name, such as `NVIDIA H100`.
+ * How many workgroups of `size` threads give a thread to each of `length` elements.
  *
- * Give `*out` to `kernbind_free`.
+ * Rounds up, and refuses a count past the launch limit.
  */
-kernbind_status_t kernbind_device_name(
-    kernbind_device_t device,
-    const kernbind_string_t **out,
-    const kernbind_error_t **error);
+kernbind_status_t kernbind_workgroup_count(
+    size_t length, uint32_t *out, const kernbind_error_t **error);
 
-/** Whether this is a GPU or the emulator. */
-kernbind_status_t kernbind_device_vendor(
-    kernbind_device_t device,
-    kernbind_vendor_t *out,
+typedef struct {
+    uint32_t field_count;
+    /** By default, 256. */
+    uint32_t size;
+} kernbind_workgroup_count_options_t;
+static inline kernbind_workgroup_count_options_t kernbind_workgroup_count_options_make(void);
+kernbind_status_t kernbind_workgroup_count_with(
+    size_t length,
+    const kernbind_workgroup_count_options_t *options,
+    uint32_t *out,
     const kernbind_error_t **error);
 
 /**
- * Memory, compute capability, limits and versions.
- *
- * Give `*out` to `kernbind_free`.
+ * A number or a struct as an argument, to be encoded as its parameter is declared. Give `out->key`
+ * to `kernbind_release`.
  */
+kernbind_status_t kernbind_argument_value(
+    kernbind_value_t value, kernbind_kernel_argument_t *out, const kernbind_error_t **error);
+
+/**
+ * A buffer as the argument for a pointer. It keeps the buffer alive. Give `out->key` to
+ * `kernbind_release`.
+ */
+kernbind_status_t kernbind_argument_buffer(
+    kernbind_buffer_t buffer, kernbind_kernel_argument_t *out, const kernbind_error_t **error);
+
+/**
+ * Raw bytes as the argument for any parameter of exactly their size. Give `out->key` to
+ * `kernbind_release`.
+ */
+kernbind_status_t kernbind_argument_bytes(
+    kernbind_bytes_t bytes, kernbind_kernel_argument_t *out, const kernbind_error_t **error);
+
+/* ---- Methods of kernbind_device_t ---- */
+
+/** The product name, such as `NVIDIA H100`. Give `*out` to `kernbind_free`. */
+kernbind_status_t kernbind_device_name(
+    kernbind_device_t device, const kernbind_string_t **out, const kernbind_error_t **error);
+
+/** Whether this is a GPU or the emulator. */
+kernbind_status_t kernbind_device_vendor(
+    kernbind_device_t device, kernbind_vendor_t *out, const kernbind_error_t **error);
+
+/** Memory, compute capability, limits and versions. Give `*out` to `kernbind_free`. */
 kernbind_status_t kernbind_device_properties(
     kernbind_device_t device,
     const kernbind_device_properties_t **out,
@@ -1058,90 +733,25 @@ kernbind_status_t kernbind_device_properties(
 
 /** Block until all work on the device is done, and report any kernel's fault. */
 kernbind_status_t kernbind_device_synchronize(
-    kernbind_device_t device,
-    const kernbind_error_t **error);
+    kernbind_device_t device, const kernbind_error_t **error);
 
 /**
- * CUDA's legacy default stream, which is used wherever no stream is given.
- *
- * Give `out->key` to `kernbind_release`.
+ * CUDA's legacy default stream, which is used wherever no stream is given. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_device_default_stream(
-    kernbind_device_t device,
-    kernbind_stream_t *out,
-    const kernbind_error_t **error);
+    kernbind_device_t device, kernbind_stream_t *out, const kernbind_error_t **error);
 
 /**
- * A new stream, which does not wait for the default stream or for any other.
- *
- * Give `out->key` to `kernbind_release`.
+ * A new stream, which does not wait for the default stream or for any other. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_device_stream(
-    kernbind_device_t device,
-    kernbind_stream_t *out,
-    const kernbind_error_t **error);
+    kernbind_device_t device, kernbind_stream_t *out, const kernbind_error_t **error);
 
 /**
- * The device that runs this stream's work.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_stream_device(
-    kernbind_stream_t stream,
-    kernbind_device_t *out,
-    const kernbind_error_t **error);
-
-/** Its `CUstream`, for other libraries. On the emulator it is only a number. */
-kernbind_status_t kernbind_stream_address(
-    kernbind_stream_t stream,
-    uint64_t *out,
-    const kernbind_error_t **error);
-
-/** Make later work on this stream wait for an event. The caller does not wait. */
-kernbind_status_t kernbind_stream_wait(
-    kernbind_stream_t stream,
-    kernbind_event_t event,
-    const kernbind_error_t **error);
-
-/**
- * An event for exactly the work queued so far, which also keeps the time.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_stream_record(
-    kernbind_stream_t stream,
-    kernbind_event_t *out,
-    const kernbind_error_t **error);
-
-/** Block until the work queued so far is done, and report any kernel's fault. */
-kernbind_status_t kernbind_stream_synchronize(
-    kernbind_stream_t stream,
-    const kernbind_error_t **error);
-
-/**
- * Block until the work is done, and report any kernel's fault.
- *
- * A dispatch's event may also wait for work that was queued later on the same stream.
- */
-kernbind_status_t kernbind_event_wait(kernbind_event_t event, const kernbind_error_t **error);
-
-/** How far the work has come. Never blocks. */
-kernbind_status_t kernbind_event_poll(
-    kernbind_event_t event,
-    kernbind_event_status_t *out,
-    const kernbind_error_t **error);
-
-/** Milliseconds from `start` to this event, waiting for both. Both must come from `record`. */
-kernbind_status_t kernbind_event_elapsed_since(
-    kernbind_event_t event,
-    kernbind_event_t start,
-    double *out,
-    const kernbind_error_t **error);
-
-/**
- * A buffer with a copy of `values`, converted to `dtype` if that is given.
- *
- * Give `out->key` to `kernbind_release`.
+ * A buffer with a copy of `values`, converted to `dtype` if that is given. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_device_from_array(
     kernbind_device_t device,
@@ -1149,7 +759,11 @@ kernbind_status_t kernbind_device_from_array(
     kernbind_buffer_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    const kernbind_element_type_t *dtype;
+} kernbind_device_from_array_options_t;
+static inline kernbind_device_from_array_options_t kernbind_device_from_array_options_make(void);
 kernbind_status_t kernbind_device_from_array_with(
     kernbind_device_t device,
     kernbind_host_array_t values,
@@ -1157,11 +771,7 @@ kernbind_status_t kernbind_device_from_array_with(
     kernbind_buffer_t *out,
     const kernbind_error_t **error);
 
-/**
- * A buffer of zeros.
- *
- * Give `out->key` to `kernbind_release`.
- */
+/** A buffer of zeros. Give `out->key` to `kernbind_release`. */
 kernbind_status_t kernbind_device_zeros(
     kernbind_device_t device,
     kernbind_usize_list_t shape,
@@ -1170,9 +780,8 @@ kernbind_status_t kernbind_device_zeros(
     const kernbind_error_t **error);
 
 /**
- * A buffer whose contents are undefined until they are written.
- *
- * Give `out->key` to `kernbind_release`.
+ * A buffer whose contents are undefined until they are written. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_device_empty(
     kernbind_device_t device,
@@ -1182,67 +791,148 @@ kernbind_status_t kernbind_device_empty(
     const kernbind_error_t **error);
 
 /**
- * The length of each dimension.
- *
- * Give `*out` to `kernbind_free`.
+ * Memory at a raw address on a GPU, as a contiguous buffer. The caller keeps it alive. Give
+ * `out->key` to `kernbind_release`.
  */
-kernbind_status_t kernbind_buffer_shape(
-    kernbind_buffer_t buffer,
-    const kernbind_usize_list_t **out,
-    const kernbind_error_t **error);
-
-/** The number of dimensions. */
-kernbind_status_t kernbind_buffer_ndim(
-    kernbind_buffer_t buffer,
-    size_t *out,
+kernbind_status_t kernbind_device_wrap_address(
+    kernbind_device_t device,
+    uint64_t address,
+    kernbind_usize_list_t shape,
+    kernbind_element_type_t dtype,
+    kernbind_buffer_t *out,
     const kernbind_error_t **error);
 
 /**
- * The bytes from one element to the next along each dimension. They may be negative.
+ * Compile a source, or load a binary, for this device.
  *
- * Give `*out` to `kernbind_free`.
- */
-kernbind_status_t kernbind_buffer_strides(
-    kernbind_buffer_t buffer,
-    const kernbind_int64_list_t **out,
-    const kernbind_error_t **error);
-
-/** The element type. */
-kernbind_status_t kernbind_buffer_dtype(
-    kernbind_buffer_t buffer,
-    kernbind_element_type_t *out,
-    const kernbind_error_t **error);
-
-/** The number of elements. */
-kernbind_status_t kernbind_buffer_size(
-    kernbind_buffer_t buffer,
-    size_t *out,
-    const kernbind_error_t **error);
-
-/** The number of bytes in its elements. */
-kernbind_status_t kernbind_buffer_nbytes(
-    kernbind_buffer_t buffer,
-    size_t *out,
-    const kernbind_error_t **error);
-
-/**
- * The device that holds it.
+ * A source with errors fails with `CompileFailed`, which carries the build report.
  *
  * Give `out->key` to `kernbind_release`.
  */
-kernbind_status_t kernbind_buffer_device(
-    kernbind_buffer_t buffer,
-    kernbind_device_t *out,
+kernbind_status_t kernbind_device_compile(
+    kernbind_device_t device,
+    kernbind_program_source_t source,
+    kernbind_program_t *out,
     const kernbind_error_t **error);
+
+typedef struct {
+    uint32_t field_count;
+    const kernbind_program_options_t *options;
+} kernbind_device_compile_options_t;
+static inline kernbind_device_compile_options_t kernbind_device_compile_options_make(void);
+kernbind_status_t kernbind_device_compile_with(
+    kernbind_device_t device,
+    kernbind_program_source_t source,
+    const kernbind_device_compile_options_t *options,
+    kernbind_program_t *out,
+    const kernbind_error_t **error);
+
+/**
+ * As `compile`, but a fault in the source is reported, not raised, and so are warnings. Give `*out`
+ * to `kernbind_free`.
+ */
+kernbind_status_t kernbind_device_build(
+    kernbind_device_t device,
+    kernbind_program_source_t source,
+    const kernbind_program_report_t **out,
+    const kernbind_error_t **error);
+
+typedef struct {
+    uint32_t field_count;
+    const kernbind_program_options_t *options;
+} kernbind_device_build_options_t;
+static inline kernbind_device_build_options_t kernbind_device_build_options_make(void);
+kernbind_status_t kernbind_device_build_with(
+    kernbind_device_t device,
+    kernbind_program_source_t source,
+    const kernbind_device_build_options_t *options,
+    const kernbind_program_report_t **out,
+    const kernbind_error_t **error);
+
+/** The names that `run` takes. Give `*out` to `kernbind_free`. */
+kernbind_status_t kernbind_device_builtins(
+    kernbind_device_t device, const kernbind_string_list_t **out, const kernbind_error_t **error);
+
+/**
+ * Queue a built-in operation on any views of one element type.
+ *
+ * An elementwise one needs equal shapes, and a reduction an output of one element. The output
+ * may be an input, or overlap one.
+ *
+ * Give `out->key` to `kernbind_release`.
+ */
+kernbind_status_t kernbind_device_run(
+    kernbind_device_t device,
+    kernbind_string_t name,
+    kernbind_buffer_list_t inputs,
+    kernbind_buffer_t output,
+    kernbind_event_t *out,
+    const kernbind_error_t **error);
+
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_device_run_options_t;
+static inline kernbind_device_run_options_t kernbind_device_run_options_make(void);
+kernbind_status_t kernbind_device_run_with(
+    kernbind_device_t device,
+    kernbind_string_t name,
+    kernbind_buffer_list_t inputs,
+    kernbind_buffer_t output,
+    const kernbind_device_run_options_t *options,
+    kernbind_event_t *out,
+    const kernbind_error_t **error);
+
+/** A new pipeline with no steps. Give `out->key` to `kernbind_release`. */
+kernbind_status_t kernbind_device_pipeline(
+    kernbind_device_t device, kernbind_pipeline_t *out, const kernbind_error_t **error);
+
+/**
+ * Open a session, whose work comes after all that is on the default stream now. Give `out->key` to
+ * `kernbind_release`.
+ */
+kernbind_status_t kernbind_device_session(
+    kernbind_device_t device, kernbind_session_t *out, const kernbind_error_t **error);
+
+/* ---- Methods of kernbind_buffer_t ---- */
+
+/** The length of each dimension. Give `*out` to `kernbind_free`. */
+kernbind_status_t kernbind_buffer_shape(
+    kernbind_buffer_t buffer, const kernbind_usize_list_t **out, const kernbind_error_t **error);
+
+/** The number of dimensions. */
+kernbind_status_t kernbind_buffer_ndim(
+    kernbind_buffer_t buffer, size_t *out, const kernbind_error_t **error);
+
+/**
+ * The bytes from one element to the next along each dimension. They may be negative. Give `*out` to
+ * `kernbind_free`.
+ */
+kernbind_status_t kernbind_buffer_strides(
+    kernbind_buffer_t buffer, const kernbind_int64_list_t **out, const kernbind_error_t **error);
+
+/** The element type. */
+kernbind_status_t kernbind_buffer_dtype(
+    kernbind_buffer_t buffer, kernbind_element_type_t *out, const kernbind_error_t **error);
+
+/** The number of elements. */
+kernbind_status_t kernbind_buffer_size(
+    kernbind_buffer_t buffer, size_t *out, const kernbind_error_t **error);
+
+/** The number of bytes in its elements. */
+kernbind_status_t kernbind_buffer_nbytes(
+    kernbind_buffer_t buffer, size_t *out, const kernbind_error_t **error);
+
+/** The device that holds it. Give `out->key` to `kernbind_release`. */
+kernbind_status_t kernbind_buffer_device(
+    kernbind_buffer_t buffer, kernbind_device_t *out, const kernbind_error_t **error);
 
 /**
  * The device address of its first element, for other libraries and for tables of pointers.
  * It does not keep the memory alive.
  */
 kernbind_status_t kernbind_buffer_address(
-    kernbind_buffer_t buffer,
-    uint64_t *out,
-    const kernbind_error_t **error);
+    kernbind_buffer_t buffer, uint64_t *out, const kernbind_error_t **error);
 
 /** Release the buffer, and with it its views. Queued work that uses it still finishes. */
 kernbind_status_t kernbind_buffer_close(kernbind_buffer_t buffer, const kernbind_error_t **error);
@@ -1261,7 +951,14 @@ kernbind_status_t kernbind_buffer_slice(
     kernbind_buffer_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    /** By default, 1. */
+    size_t step;
+    /** By default, 0. */
+    size_t axis;
+} kernbind_buffer_slice_options_t;
+static inline kernbind_buffer_slice_options_t kernbind_buffer_slice_options_make(void);
 kernbind_status_t kernbind_buffer_slice_with(
     kernbind_buffer_t buffer,
     size_t start,
@@ -1270,20 +967,13 @@ kernbind_status_t kernbind_buffer_slice_with(
     kernbind_buffer_t *out,
     const kernbind_error_t **error);
 
-/**
- * A view with the dimensions in reverse order.
- *
- * Give `out->key` to `kernbind_release`.
- */
+/** A view with the dimensions in reverse order. Give `out->key` to `kernbind_release`. */
 kernbind_status_t kernbind_buffer_transpose(
-    kernbind_buffer_t buffer,
-    kernbind_buffer_t *out,
-    const kernbind_error_t **error);
+    kernbind_buffer_t buffer, kernbind_buffer_t *out, const kernbind_error_t **error);
 
 /**
- * A view of the same elements, in C order, in another shape. One length may be -1.
- *
- * Give `out->key` to `kernbind_release`.
+ * A view of the same elements, in C order, in another shape. One length may be -1. Give `out->key`
+ * to `kernbind_release`.
  */
 kernbind_status_t kernbind_buffer_reshape(
     kernbind_buffer_t buffer,
@@ -1292,9 +982,8 @@ kernbind_status_t kernbind_buffer_reshape(
     const kernbind_error_t **error);
 
 /**
- * A view of the same bytes as another element type. The last dimension takes up the change.
- *
- * Give `out->key` to `kernbind_release`.
+ * A view of the same bytes as another element type. The last dimension takes up the change. Give
+ * `out->key` to `kernbind_release`.
  */
 kernbind_status_t kernbind_buffer_view(
     kernbind_buffer_t buffer,
@@ -1303,14 +992,11 @@ kernbind_status_t kernbind_buffer_view(
     const kernbind_error_t **error);
 
 /**
- * A copy on the host. Blocks, and comes after all work queued on this buffer, on any stream.
- *
- * Give `*out` to `kernbind_free`.
+ * A copy on the host. Blocks, and comes after all work queued on this buffer, on any stream. Give
+ * `*out` to `kernbind_free`.
  */
 kernbind_status_t kernbind_buffer_read(
-    kernbind_buffer_t buffer,
-    const kernbind_host_array_t **out,
-    const kernbind_error_t **error);
+    kernbind_buffer_t buffer, const kernbind_host_array_t **out, const kernbind_error_t **error);
 
 /**
  * Replace the contents with `values`, which have the buffer's shape, and its element type or
@@ -1319,14 +1005,11 @@ kernbind_status_t kernbind_buffer_read(
  * Blocks, and comes after all work queued on this buffer, on any stream.
  */
 kernbind_status_t kernbind_buffer_write(
-    kernbind_buffer_t buffer,
-    kernbind_host_array_t values,
-    const kernbind_error_t **error);
+    kernbind_buffer_t buffer, kernbind_host_array_t values, const kernbind_error_t **error);
 
 /**
- * Queue a write of `values` as they are now. The caller may change or drop them at once.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue a write of `values` as they are now. The caller may change or drop them at once. Give
+ * `out->key` to `kernbind_release`.
  */
 kernbind_status_t kernbind_buffer_write_async(
     kernbind_buffer_t buffer,
@@ -1334,7 +1017,11 @@ kernbind_status_t kernbind_buffer_write_async(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_buffer_write_async_options_t;
+static inline kernbind_buffer_write_async_options_t kernbind_buffer_write_async_options_make(void);
 kernbind_status_t kernbind_buffer_write_async_with(
     kernbind_buffer_t buffer,
     kernbind_host_array_t values,
@@ -1354,7 +1041,11 @@ kernbind_status_t kernbind_buffer_copy_to(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_buffer_copy_to_options_t;
+static inline kernbind_buffer_copy_to_options_t kernbind_buffer_copy_to_options_make(void);
 kernbind_status_t kernbind_buffer_copy_to_with(
     kernbind_buffer_t buffer,
     kernbind_buffer_t other,
@@ -1363,9 +1054,8 @@ kernbind_status_t kernbind_buffer_copy_to_with(
     const kernbind_error_t **error);
 
 /**
- * Queue setting each element to `value`, which is checked as a kernel's argument would be.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue setting each element to `value`, which is checked as a kernel's argument would be. Give
+ * `out->key` to `kernbind_release`.
  */
 kernbind_status_t kernbind_buffer_fill(
     kernbind_buffer_t buffer,
@@ -1373,7 +1063,11 @@ kernbind_status_t kernbind_buffer_fill(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_buffer_fill_options_t;
+static inline kernbind_buffer_fill_options_t kernbind_buffer_fill_options_make(void);
 kernbind_status_t kernbind_buffer_fill_with(
     kernbind_buffer_t buffer,
     kernbind_value_t value,
@@ -1382,16 +1076,17 @@ kernbind_status_t kernbind_buffer_fill_with(
     const kernbind_error_t **error);
 
 /**
- * Queue setting each element to an exact, positive zero, without reading what was there.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue setting each element to an exact, positive zero, without reading what was there. Give
+ * `out->key` to `kernbind_release`.
  */
 kernbind_status_t kernbind_buffer_fill_zero(
-    kernbind_buffer_t buffer,
-    kernbind_event_t *out,
-    const kernbind_error_t **error);
+    kernbind_buffer_t buffer, kernbind_event_t *out, const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_buffer_fill_zero_options_t;
+static inline kernbind_buffer_fill_zero_options_t kernbind_buffer_fill_zero_options_make(void);
 kernbind_status_t kernbind_buffer_fill_zero_with(
     kernbind_buffer_t buffer,
     const kernbind_buffer_fill_zero_options_t *options,
@@ -1399,9 +1094,8 @@ kernbind_status_t kernbind_buffer_fill_zero_with(
     const kernbind_error_t **error);
 
 /**
- * Queue multiplying each element by `factor`, in place. For real and complex floats.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue multiplying each element by `factor`, in place. For real and complex floats. Give
+ * `out->key` to `kernbind_release`.
  */
 kernbind_status_t kernbind_buffer_scale(
     kernbind_buffer_t buffer,
@@ -1409,7 +1103,11 @@ kernbind_status_t kernbind_buffer_scale(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_buffer_scale_options_t;
+static inline kernbind_buffer_scale_options_t kernbind_buffer_scale_options_make(void);
 kernbind_status_t kernbind_buffer_scale_with(
     kernbind_buffer_t buffer,
     kernbind_value_t factor,
@@ -1417,24 +1115,109 @@ kernbind_status_t kernbind_buffer_scale_with(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
+/* ---- Methods of kernbind_stream_t ---- */
+
+/** The device that runs this stream's work. Give `out->key` to `kernbind_release`. */
+kernbind_status_t kernbind_stream_device(
+    kernbind_stream_t stream, kernbind_device_t *out, const kernbind_error_t **error);
+
+/** Its `CUstream`, for other libraries. On the emulator it is only a number. */
+kernbind_status_t kernbind_stream_address(
+    kernbind_stream_t stream, uint64_t *out, const kernbind_error_t **error);
+
+/** Make later work on this stream wait for an event. The caller does not wait. */
+kernbind_status_t kernbind_stream_wait(
+    kernbind_stream_t stream, kernbind_event_t event, const kernbind_error_t **error);
+
 /**
- * Memory at a raw address on a GPU, as a contiguous buffer. The caller keeps it alive.
+ * An event for exactly the work queued so far, which also keeps the time. Give `out->key` to
+ * `kernbind_release`.
+ */
+kernbind_status_t kernbind_stream_record(
+    kernbind_stream_t stream, kernbind_event_t *out, const kernbind_error_t **error);
+
+/** Block until the work queued so far is done, and report any kernel's fault. */
+kernbind_status_t kernbind_stream_synchronize(
+    kernbind_stream_t stream, const kernbind_error_t **error);
+
+/* ---- Methods of kernbind_event_t ---- */
+
+/**
+ * Block until the work is done, and report any kernel's fault.
+ *
+ * A dispatch's event may also wait for work that was queued later on the same stream.
+ */
+kernbind_status_t kernbind_event_wait(kernbind_event_t event, const kernbind_error_t **error);
+
+/** How far the work has come. Never blocks. */
+kernbind_status_t kernbind_event_poll(
+    kernbind_event_t event, kernbind_event_status_t *out, const kernbind_error_t **error);
+
+/** Milliseconds from `start` to this event, waiting for both. Both must come from `record`. */
+kernbind_status_t kernbind_event_elapsed_since(
+    kernbind_event_t event, kernbind_event_t start, double *out, const kernbind_error_t **error);
+
+/* ---- Methods of kernbind_program_t ---- */
+
+/** The device that it is loaded on. Give `out->key` to `kernbind_release`. */
+kernbind_status_t kernbind_program_device(
+    kernbind_program_t program, kernbind_device_t *out, const kernbind_error_t **error);
+
+/**
+ * The kernel with this name in the source: `saxpy`, `ns::step` or `scale<float>`.
+ *
+ * Pick one of several overloads by its parameter types, as in `fill(float*, int)`. A mangled
+ * name works too. A template instance that is not among the `entries` is compiled now.
  *
  * Give `out->key` to `kernbind_release`.
  */
-kernbind_status_t kernbind_device_wrap_address(
-    kernbind_device_t device,
-    uint64_t address,
-    kernbind_usize_list_t shape,
-    kernbind_element_type_t dtype,
-    kernbind_buffer_t *out,
+kernbind_status_t kernbind_program_kernel(
+    kernbind_program_t program,
+    kernbind_string_t name,
+    kernbind_kernel_t *out,
     const kernbind_error_t **error);
 
 /**
- * Registers, shared memory, local memory and spills.
- *
- * Give `*out` to `kernbind_free`.
+ * The name of each kernel, with its parameter types where the name is overloaded. Give `*out` to
+ * `kernbind_free`.
  */
+kernbind_status_t kernbind_program_kernel_names(
+    kernbind_program_t program, const kernbind_string_list_t **out, const kernbind_error_t **error);
+
+/** The program as PTX, a cubin or a fatbin, to ship precompiled. Give `*out` to `kernbind_free`. */
+kernbind_status_t kernbind_program_binary(
+    kernbind_program_t program,
+    kernbind_program_format_t format,
+    const kernbind_program_binary_t **out,
+    const kernbind_error_t **error);
+
+/**
+ * A `__constant__` or `__device__` variable, as a buffer: of its elements for an array, and of
+ * no dimensions for a single value. `dtype` is checked, if it is given.
+ *
+ * Give `out->key` to `kernbind_release`.
+ */
+kernbind_status_t kernbind_program_symbol(
+    kernbind_program_t program,
+    kernbind_string_t name,
+    kernbind_buffer_t *out,
+    const kernbind_error_t **error);
+
+typedef struct {
+    uint32_t field_count;
+    const kernbind_element_type_t *dtype;
+} kernbind_program_symbol_options_t;
+static inline kernbind_program_symbol_options_t kernbind_program_symbol_options_make(void);
+kernbind_status_t kernbind_program_symbol_with(
+    kernbind_program_t program,
+    kernbind_string_t name,
+    const kernbind_program_symbol_options_t *options,
+    kernbind_buffer_t *out,
+    const kernbind_error_t **error);
+
+/* ---- Methods of kernbind_kernel_t ---- */
+
+/** Registers, shared memory, local memory and spills. Give `*out` to `kernbind_free`. */
 kernbind_status_t kernbind_kernel_resources(
     kernbind_kernel_t kernel,
     const kernbind_kernel_resources_t **out,
@@ -1442,11 +1225,15 @@ kernbind_status_t kernbind_kernel_resources(
 
 /** The workgroup size that keeps the most threads resident on a multiprocessor. */
 kernbind_status_t kernbind_kernel_suggest_workgroup_size(
-    kernbind_kernel_t kernel,
-    uint32_t *out,
-    const kernbind_error_t **error);
+    kernbind_kernel_t kernel, uint32_t *out, const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    /** By default, 0. */
+    size_t shared_bytes_per_thread;
+} kernbind_kernel_suggest_workgroup_size_options_t;
+static inline kernbind_kernel_suggest_workgroup_size_options_t
+kernbind_kernel_suggest_workgroup_size_options_make(void);
 kernbind_status_t kernbind_kernel_suggest_workgroup_size_with(
     kernbind_kernel_t kernel,
     const kernbind_kernel_suggest_workgroup_size_options_t *options,
@@ -1464,7 +1251,14 @@ kernbind_status_t kernbind_kernel_launch(
     const kernbind_workgroup_count_t *workgroups,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    const kernbind_workgroup_size_t *workgroup_size;
+    kernbind_stream_t stream;
+    /** By default, 0. */
+    size_t shared_bytes;
+} kernbind_kernel_launch_options_t;
+static inline kernbind_kernel_launch_options_t kernbind_kernel_launch_options_make(void);
 kernbind_status_t kernbind_kernel_launch_with(
     kernbind_kernel_t kernel,
     kernbind_value_list_t arguments,
@@ -1472,142 +1266,15 @@ kernbind_status_t kernbind_kernel_launch_with(
     const kernbind_kernel_launch_options_t *options,
     const kernbind_error_t **error);
 
-/**
- * How many workgroups of `size` threads give a thread to each of `length` elements.
- *
- * Rounds up, and refuses a count past the launch limit.
- */
-kernbind_status_t kernbind_workgroup_count(
-    size_t length,
-    uint32_t *out,
-    const kernbind_error_t **error);
-
-/** The same, with its optional parameters. */
-kernbind_status_t kernbind_workgroup_count_with(
-    size_t length,
-    const kernbind_workgroup_count_options_t *options,
-    uint32_t *out,
-    const kernbind_error_t **error);
-
-/**
- * The device that it is loaded on.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_program_device(
-    kernbind_program_t program,
-    kernbind_device_t *out,
-    const kernbind_error_t **error);
-
-/**
- * Compile a source, or load a binary, for this device.
- *
- * A source with errors fails with `CompileFailed`, which carries the build report.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_device_compile(
-    kernbind_device_t device,
-    kernbind_program_source_t source,
-    kernbind_program_t *out,
-    const kernbind_error_t **error);
-
-/** The same, with its optional parameters. */
-kernbind_status_t kernbind_device_compile_with(
-    kernbind_device_t device,
-    kernbind_program_source_t source,
-    const kernbind_device_compile_options_t *options,
-    kernbind_program_t *out,
-    const kernbind_error_t **error);
-
-/**
- * As `compile`, but a fault in the source is reported, not raised, and so are warnings.
- *
- * Give `*out` to `kernbind_free`.
- */
-kernbind_status_t kernbind_device_build(
-    kernbind_device_t device,
-    kernbind_program_source_t source,
-    const kernbind_program_report_t **out,
-    const kernbind_error_t **error);
-
-/** The same, with its optional parameters. */
-kernbind_status_t kernbind_device_build_with(
-    kernbind_device_t device,
-    kernbind_program_source_t source,
-    const kernbind_device_build_options_t *options,
-    const kernbind_program_report_t **out,
-    const kernbind_error_t **error);
-
-/**
- * The kernel with this name in the source: `saxpy`, `ns::step` or `scale<float>`.
- *
- * Pick one of several overloads by its parameter types, as in `fill(float*, int)`. A mangled
- * name works too. A template instance that is not among the `entries` is compiled now.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_program_kernel(
-    kernbind_program_t program,
-    kernbind_string_t name,
-    kernbind_kernel_t *out,
-    const kernbind_error_t **error);
-
-/**
- * A number or a struct as an argument, to be encoded as its parameter is declared.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_argument_value(
-    kernbind_value_t value,
-    kernbind_kernel_argument_t *out,
-    const kernbind_error_t **error);
-
-/**
- * A buffer as the argument for a pointer. It keeps the buffer alive.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_argument_buffer(
-    kernbind_buffer_t buffer,
-    kernbind_kernel_argument_t *out,
-    const kernbind_error_t **error);
-
-/**
- * Raw bytes as the argument for any parameter of exactly their size.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_argument_bytes(
-    kernbind_bytes_t bytes,
-    kernbind_kernel_argument_t *out,
-    const kernbind_error_t **error);
-
-/**
- * The program that it belongs to.
- *
- * Give `out->key` to `kernbind_release`.
- */
+/** The program that it belongs to. Give `out->key` to `kernbind_release`. */
 kernbind_status_t kernbind_kernel_program(
-    kernbind_kernel_t kernel,
-    kernbind_program_t *out,
-    const kernbind_error_t **error);
+    kernbind_kernel_t kernel, kernbind_program_t *out, const kernbind_error_t **error);
 
-/**
- * Its name in the source, as its program lists it.
- *
- * Give `*out` to `kernbind_free`.
- */
+/** Its name in the source, as its program lists it. Give `*out` to `kernbind_free`. */
 kernbind_status_t kernbind_kernel_name(
-    kernbind_kernel_t kernel,
-    const kernbind_string_t **out,
-    const kernbind_error_t **error);
+    kernbind_kernel_t kernel, const kernbind_string_t **out, const kernbind_error_t **error);
 
-/**
- * Its parameters, as the compiler saw them.
- *
- * Give `*out` to `kernbind_free`.
- */
+/** Its parameters, as the compiler saw them. Give `*out` to `kernbind_free`. */
 kernbind_status_t kernbind_kernel_signature(
     kernbind_kernel_t kernel,
     const kernbind_kernel_signature_t **out,
@@ -1630,7 +1297,14 @@ kernbind_status_t kernbind_kernel_dispatch(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    const kernbind_workgroup_size_t *workgroup_size;
+    kernbind_stream_t stream;
+    /** By default, 0. */
+    size_t shared_bytes;
+} kernbind_kernel_dispatch_options_t;
+static inline kernbind_kernel_dispatch_options_t kernbind_kernel_dispatch_options_make(void);
 kernbind_status_t kernbind_kernel_dispatch_with(
     kernbind_kernel_t kernel,
     kernbind_value_list_t arguments,
@@ -1639,92 +1313,7 @@ kernbind_status_t kernbind_kernel_dispatch_with(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/**
- * The name of each kernel, with its parameter types where the name is overloaded.
- *
- * Give `*out` to `kernbind_free`.
- */
-kernbind_status_t kernbind_program_kernel_names(
-    kernbind_program_t program,
-    const kernbind_string_list_t **out,
-    const kernbind_error_t **error);
-
-/**
- * The program as PTX, a cubin or a fatbin, to ship precompiled.
- *
- * Give `*out` to `kernbind_free`.
- */
-kernbind_status_t kernbind_program_binary(
-    kernbind_program_t program,
-    kernbind_program_format_t format,
-    const kernbind_program_binary_t **out,
-    const kernbind_error_t **error);
-
-/**
- * A `__constant__` or `__device__` variable, as a buffer: of its elements for an array, and of
- * no dimensions for a single value. `dtype` is checked, if it is given.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_program_symbol(
-    kernbind_program_t program,
-    kernbind_string_t name,
-    kernbind_buffer_t *out,
-    const kernbind_error_t **error);
-
-/** The same, with its optional parameters. */
-kernbind_status_t kernbind_program_symbol_with(
-    kernbind_program_t program,
-    kernbind_string_t name,
-    const kernbind_program_symbol_options_t *options,
-    kernbind_buffer_t *out,
-    const kernbind_error_t **error);
-
-/**
- * The names that `run` takes.
- *
- * Give `*out` to `kernbind_free`.
- */
-kernbind_status_t kernbind_device_builtins(
-    kernbind_device_t device,
-    const kernbind_string_list_t **out,
-    const kernbind_error_t **error);
-
-/**
- * Queue a built-in operation on any views of one element type.
- *
- * An elementwise one needs equal shapes, and a reduction an output of one element. The output
- * may be an input, or overlap one.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_device_run(
-    kernbind_device_t device,
-    kernbind_string_t name,
-    kernbind_buffer_list_t inputs,
-    kernbind_buffer_t output,
-    kernbind_event_t *out,
-    const kernbind_error_t **error);
-
-/** The same, with its optional parameters. */
-kernbind_status_t kernbind_device_run_with(
-    kernbind_device_t device,
-    kernbind_string_t name,
-    kernbind_buffer_list_t inputs,
-    kernbind_buffer_t output,
-    const kernbind_device_run_options_t *options,
-    kernbind_event_t *out,
-    const kernbind_error_t **error);
-
-/**
- * A new pipeline with no steps.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_device_pipeline(
-    kernbind_device_t device,
-    kernbind_pipeline_t *out,
-    const kernbind_error_t **error);
+/* ---- Methods of kernbind_pipeline_t ---- */
 
 /** Check a built-in operation, and add it as the last step. */
 kernbind_status_t kernbind_pipeline_add(
@@ -1742,7 +1331,14 @@ kernbind_status_t kernbind_pipeline_add_dispatch(
     const kernbind_workgroup_count_t *workgroups,
     const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    const kernbind_workgroup_size_t *workgroup_size;
+    /** By default, 0. */
+    size_t shared_bytes;
+} kernbind_pipeline_add_dispatch_options_t;
+static inline kernbind_pipeline_add_dispatch_options_t
+kernbind_pipeline_add_dispatch_options_make(void);
 kernbind_status_t kernbind_pipeline_add_dispatch_with(
     kernbind_pipeline_t pipeline,
     kernbind_kernel_t kernel,
@@ -1752,16 +1348,17 @@ kernbind_status_t kernbind_pipeline_add_dispatch_with(
     const kernbind_error_t **error);
 
 /**
- * Queue all the steps, in order: on a GPU, as one graph. Two runs never overlap.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue all the steps, in order: on a GPU, as one graph. Two runs never overlap. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_pipeline_run(
-    kernbind_pipeline_t pipeline,
-    kernbind_event_t *out,
-    const kernbind_error_t **error);
+    kernbind_pipeline_t pipeline, kernbind_event_t *out, const kernbind_error_t **error);
 
-/** The same, with its optional parameters. */
+typedef struct {
+    uint32_t field_count;
+    kernbind_stream_t stream;
+} kernbind_pipeline_run_options_t;
+static inline kernbind_pipeline_run_options_t kernbind_pipeline_run_options_make(void);
 kernbind_status_t kernbind_pipeline_run_with(
     kernbind_pipeline_t pipeline,
     const kernbind_pipeline_run_options_t *options,
@@ -1770,41 +1367,24 @@ kernbind_status_t kernbind_pipeline_run_with(
 
 /** Let go of the steps and their buffers. Queued runs still finish. */
 kernbind_status_t kernbind_pipeline_close(
-    kernbind_pipeline_t pipeline,
-    const kernbind_error_t **error);
+    kernbind_pipeline_t pipeline, const kernbind_error_t **error);
 
-/**
- * Open a session, whose work comes after all that is on the default stream now.
- *
- * Give `out->key` to `kernbind_release`.
- */
-kernbind_status_t kernbind_device_session(
-    kernbind_device_t device,
-    kernbind_session_t *out,
-    const kernbind_error_t **error);
+/* ---- Methods of kernbind_session_t ---- */
 
 /**
  * End the session, and make later work on the default stream wait for its work. The caller
  * does not wait. Its buffers live on.
  */
 kernbind_status_t kernbind_session_close(
-    kernbind_session_t session,
-    const kernbind_error_t **error);
+    kernbind_session_t session, const kernbind_error_t **error);
 
-/**
- * The stream to pass to the session's work.
- *
- * Give `out->key` to `kernbind_release`.
- */
+/** The stream to pass to the session's work. Give `out->key` to `kernbind_release`. */
 kernbind_status_t kernbind_session_stream(
-    kernbind_session_t session,
-    kernbind_stream_t *out,
-    const kernbind_error_t **error);
+    kernbind_session_t session, kernbind_stream_t *out, const kernbind_error_t **error);
 
 /**
- * A buffer whose contents are undefined until they are written.
- *
- * Give `out->key` to `kernbind_release`.
+ * A buffer whose contents are undefined until they are written. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_session_empty(
     kernbind_session_t session,
@@ -1813,11 +1393,7 @@ kernbind_status_t kernbind_session_empty(
     kernbind_buffer_t *out,
     const kernbind_error_t **error);
 
-/**
- * A buffer of zeros.
- *
- * Give `out->key` to `kernbind_release`.
- */
+/** A buffer of zeros. Give `out->key` to `kernbind_release`. */
 kernbind_status_t kernbind_session_zeros(
     kernbind_session_t session,
     kernbind_usize_list_t shape,
@@ -1826,9 +1402,8 @@ kernbind_status_t kernbind_session_zeros(
     const kernbind_error_t **error);
 
 /**
- * A buffer as a kernel's argument that is valid only where and while the session is.
- *
- * Give `out->key` to `kernbind_release`.
+ * A buffer as a kernel's argument that is valid only where and while the session is. Give
+ * `out->key` to `kernbind_release`.
  */
 kernbind_status_t kernbind_session_bind(
     kernbind_session_t session,
@@ -1837,9 +1412,8 @@ kernbind_status_t kernbind_session_bind(
     const kernbind_error_t **error);
 
 /**
- * Queue setting each element to zero, on the session's stream.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue setting each element to zero, on the session's stream. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_session_fill_zero(
     kernbind_session_t session,
@@ -1848,9 +1422,8 @@ kernbind_status_t kernbind_session_fill_zero(
     const kernbind_error_t **error);
 
 /**
- * Queue multiplying each element by `factor`, on the session's stream.
- *
- * Give `out->key` to `kernbind_release`.
+ * Queue multiplying each element by `factor`, on the session's stream. Give `out->key` to
+ * `kernbind_release`.
  */
 kernbind_status_t kernbind_session_scale(
     kernbind_session_t session,
@@ -1859,11 +1432,273 @@ kernbind_status_t kernbind_session_scale(
     kernbind_event_t *out,
     const kernbind_error_t **error);
 
-/* ---- What this header relies on, which loading checks ---- */
+/* ---- The bodies of the inline functions. Nothing new is declared from here on ---- */
+
+static inline kernbind_string_t kernbind_string(const char *terminated) {
+    kernbind_string_t string = {terminated, terminated ? strlen(terminated) : 0};
+    return string;
+}
+
+static inline kernbind_host_array_t kernbind_host_array(
+    kernbind_element_type_t type, const size_t *shape, size_t rank, const void *data) {
+    kernbind_host_array_t array = {type, shape, rank, data, KERNBIND_ELEMENT_SIZE(type)};
+    for (size_t axis = 0; axis < rank; axis++) array.size *= shape[axis];
+    return array;
+}
+
+static inline kernbind_value_t kernbind_value_none(void) {
+    kernbind_value_t value;
+    memset(&value, 0, sizeof value);
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_scalar(
+    kernbind_element_type_t type, const void *element) {
+    kernbind_value_t value = kernbind_value_none();
+    size_t size = KERNBIND_ELEMENT_SIZE(type);
+    value.tag = KERNBIND_VALUE_SCALAR;
+    value.type = type;
+    if (size <= sizeof value.scalar) memcpy(value.scalar, element, size);
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_boolean(bool boolean) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_BOOLEAN;
+    value.boolean = boolean;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_integer(int64_t integer) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_INTEGER;
+    value.integer = integer;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_unsigned(uint64_t unsigned_integer) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_UNSIGNED;
+    value.unsigned_integer = unsigned_integer;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_real(double real) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_REAL;
+    value.real = real;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_complex(kernbind_complex_t complex_number) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_COMPLEX;
+    value.complex_number = complex_number;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_string(kernbind_string_t string) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_STRING;
+    value.string = string;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_bytes(kernbind_bytes_t bytes) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_BYTES;
+    value.bytes = bytes;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_handle(uint64_t key) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_HANDLE;
+    value.key = key;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_list(kernbind_value_list_t list) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_LIST;
+    value.list = list;
+    return value;
+}
+
+static inline kernbind_value_t kernbind_value_map(kernbind_value_map_t map) {
+    kernbind_value_t value = kernbind_value_none();
+    value.tag = KERNBIND_VALUE_MAP;
+    value.map = map;
+    return value;
+}
+
+static inline kernbind_program_source_t kernbind_program_source_from_program_text(
+    const kernbind_program_text_t *record) {
+    kernbind_program_source_t chosen;
+    chosen.tag = KERNBIND_PROGRAM_SOURCE_PROGRAM_TEXT;
+    chosen.program_text = record;
+    return chosen;
+}
+
+static inline kernbind_program_source_t kernbind_program_source_from_program_binary(
+    const kernbind_program_binary_t *record) {
+    kernbind_program_source_t chosen;
+    chosen.tag = KERNBIND_PROGRAM_SOURCE_PROGRAM_BINARY;
+    chosen.program_binary = record;
+    return chosen;
+}
+
+static inline kernbind_program_source_t kernbind_program_source_from_program_file(
+    const kernbind_program_file_t *record) {
+    kernbind_program_source_t chosen;
+    chosen.tag = KERNBIND_PROGRAM_SOURCE_PROGRAM_FILE;
+    chosen.program_file = record;
+    return chosen;
+}
+
+static inline kernbind_workgroup_count_t kernbind_workgroup_count_make(uint32_t x) {
+    kernbind_workgroup_count_t kb_made = {3, x, 1, 1};
+    return kb_made;
+}
+
+static inline kernbind_workgroup_size_t kernbind_workgroup_size_make(uint32_t x) {
+    kernbind_workgroup_size_t kb_made = {3, x, 1, 1};
+    return kb_made;
+}
+
+static inline kernbind_program_text_t kernbind_program_text_make(
+    kernbind_program_format_t format, kernbind_string_t source) {
+    kernbind_program_text_t kb_made = {3, format, source, NULL};
+    return kb_made;
+}
+
+static inline kernbind_program_binary_t kernbind_program_binary_make(
+    kernbind_program_format_t format, kernbind_bytes_t bytes) {
+    kernbind_program_binary_t kb_made = {2, format, bytes};
+    return kb_made;
+}
+
+static inline kernbind_program_file_t kernbind_program_file_make(kernbind_path_t path) {
+    kernbind_program_file_t kb_made = {1, path};
+    return kb_made;
+}
+
+static inline kernbind_program_options_t kernbind_program_options_make(void) {
+    kernbind_program_options_t kb_made = {
+        7, {NULL, 0}, {NULL, 0}, {NULL, 0}, {NULL, 0}, NULL, false, {NULL, 0}};
+    return kb_made;
+}
+
+static inline kernbind_gpu_options_t kernbind_gpu_options_make(void) {
+    kernbind_gpu_options_t kb_made = {1, 0};
+    return kb_made;
+}
+
+static inline kernbind_emulator_options_t kernbind_emulator_options_make(void) {
+    kernbind_emulator_options_t kb_made = {1, false};
+    return kb_made;
+}
+
+static inline kernbind_device_from_array_options_t kernbind_device_from_array_options_make(void) {
+    kernbind_device_from_array_options_t kb_made = {1, NULL};
+    return kb_made;
+}
+
+static inline kernbind_buffer_slice_options_t kernbind_buffer_slice_options_make(void) {
+    kernbind_buffer_slice_options_t kb_made = {2, 1, 0};
+    return kb_made;
+}
+
+static inline kernbind_buffer_write_async_options_t kernbind_buffer_write_async_options_make(void) {
+    kernbind_buffer_write_async_options_t kb_made = {1, {0}};
+    return kb_made;
+}
+
+static inline kernbind_buffer_copy_to_options_t kernbind_buffer_copy_to_options_make(void) {
+    kernbind_buffer_copy_to_options_t kb_made = {1, {0}};
+    return kb_made;
+}
+
+static inline kernbind_buffer_fill_options_t kernbind_buffer_fill_options_make(void) {
+    kernbind_buffer_fill_options_t kb_made = {1, {0}};
+    return kb_made;
+}
+
+static inline kernbind_buffer_fill_zero_options_t kernbind_buffer_fill_zero_options_make(void) {
+    kernbind_buffer_fill_zero_options_t kb_made = {1, {0}};
+    return kb_made;
+}
+
+static inline kernbind_buffer_scale_options_t kernbind_buffer_scale_options_make(void) {
+    kernbind_buffer_scale_options_t kb_made = {1, {0}};
+    return kb_made;
+}
+
+static inline kernbind_kernel_suggest_workgroup_size_options_t
+kernbind_kernel_suggest_workgroup_size_options_make(void) {
+    kernbind_kernel_suggest_workgroup_size_options_t kb_made = {1, 0};
+    return kb_made;
+}
+
+static inline kernbind_kernel_launch_options_t kernbind_kernel_launch_options_make(void) {
+    kernbind_kernel_launch_options_t kb_made = {3, NULL, {0}, 0};
+    return kb_made;
+}
+
+static inline kernbind_workgroup_count_options_t kernbind_workgroup_count_options_make(void) {
+    kernbind_workgroup_count_options_t kb_made = {1, 256};
+    return kb_made;
+}
+
+static inline kernbind_device_compile_options_t kernbind_device_compile_options_make(void) {
+    kernbind_device_compile_options_t kb_made = {1, NULL};
+    return kb_made;
+}
+
+static inline kernbind_device_build_options_t kernbind_device_build_options_make(void) {
+    kernbind_device_build_options_t kb_made = {1, NULL};
+    return kb_made;
+}
+
+static inline kernbind_kernel_dispatch_options_t kernbind_kernel_dispatch_options_make(void) {
+    kernbind_kernel_dispatch_options_t kb_made = {3, NULL, {0}, 0};
+    return kb_made;
+}
+
+static inline kernbind_program_symbol_options_t kernbind_program_symbol_options_make(void) {
+    kernbind_program_symbol_options_t kb_made = {1, NULL};
+    return kb_made;
+}
+
+static inline kernbind_device_run_options_t kernbind_device_run_options_make(void) {
+    kernbind_device_run_options_t kb_made = {1, {0}};
+    return kb_made;
+}
+
+static inline kernbind_pipeline_add_dispatch_options_t
+kernbind_pipeline_add_dispatch_options_make(void) {
+    kernbind_pipeline_add_dispatch_options_t kb_made = {2, NULL, 0};
+    return kb_made;
+}
+
+static inline kernbind_pipeline_run_options_t kernbind_pipeline_run_options_make(void) {
+    kernbind_pipeline_run_options_t kb_made = {1, {0}};
+    return kb_made;
+}
 
 static inline kernbind_status_t kernbind_load(const kernbind_error_t **error) {
+    /* All that this header relies on. */
     static const char *const facts[] = {
         "abi revision:1",
+        "handle:Device",
+        "handle:Buffer",
+        "handle:Stream",
+        "handle:Event",
+        "handle:Program",
+        "handle:Kernel",
+        "handle:KernelArgument",
+        "handle:Pipeline",
+        "handle:Session",
         "enum:Severity Error=1 Warning=2 Info=3",
         "enum:ComputeErrorKind DeviceUnavailable=1 Unsupported=2 CompileFailed=3 "
             "KernelNotFound=4 InvalidArgument=5 InvalidState=6 OutOfMemory=7 KernelFault=8 "

@@ -21,6 +21,9 @@ HOSTILE = r"""
 
 /// Ends in a slash \
 export struct String { int: int8; class: string = "*/\u0000??/\"1"; errno?: boolean; tag?: int8; }
+export struct Stat { stMtime: int64; saHandler: int8; }
+export struct Variant { inValue: InValue; }
+export enum InValue { A }
 export enum Status { NULL = -2147483648, EOF }
 export newtype Error = intrinsic;
 export const nested: [[string]] = [["a"], []];
@@ -31,7 +34,7 @@ export interface I {
     load(out: int8, error: Error, options: String, status?: Status): Result<[Status], Failure>;
     /// /* nested
     call(int8_t: int8, kb_out: int8, fieldCount: Map<string, boolean>, span: [Value]): int8;
-    report(failure: Failure): void;
+    report(failure: Failure, variant: Variant): void;
 }
 """
 
@@ -69,9 +72,8 @@ def abi(request, tmp_path_factory):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_header_is_clean_and_has_the_lowerings_layouts(abi, language):
     checks = "".join(f'static_assert({each}, "");\n' for each in layout_checks(abi))
-    includes = (
-        "#include <assert.h>\n#include <errno.h>\n#include <stdalign.h>\n#include <stdio.h>\n"
-    )
+    system = ["assert", "errno", "signal", "stdalign", "stdio", "sys/stat"]
+    includes = "".join(f"#include <{name}.h>\n" for name in system)
     compile_(LANGUAGES[language], includes + header(abi) + checks)
 
 
@@ -126,6 +128,39 @@ def test_names_that_collide_in_c_are_refused(tmp_path, first, second, name):
     abi = lower(load(tmp_path, f"{first}\n{second}"), "c")
     with pytest.raises(SpecError, match=rf"api.ds:2:\d+: in C this needs the name `{name}`"):
         header(abi)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "name"),
+    [
+        ("timer", "export interface I { create(): void; }", "timer_create"),
+        ("path", "export const max: int8 = 1;", "PATH_MAX"),
+        ("uint8", "export const max: int8 = 1;", "UINT8_MAX"),
+    ],
+)
+def test_a_name_of_the_c_library_is_refused(tmp_path, file, text, name):
+    (spec := tmp_path / f"{file}.ds").write_text(f"export interface J {{ start(): void; }}\n{text}")
+    with pytest.raises(SpecError, match=f"{file}.ds:2:.*`{name}`, which the system's C library"):
+        header(lower(load_spec([spec]), "c"))
+
+
+def test_a_spec_whose_python_package_cannot_exist_has_no_library(tmp_path):
+    with pytest.raises(SpecError, match=r"api.ds:1:\d+: `point` becomes a class"):
+        c.render(load(tmp_path, "export struct point { x: int8; }"), "core")
+
+
+def test_methods_follow_their_handle_with_their_options_and_defaults(tmp_path):
+    members = "go(h: &H, step: int8 = 2, label?: string): void; b(): H; c(h: &H): void;"
+    spec = load(tmp_path, f"export newtype H = intrinsic; export interface I {{ {members} }}")
+    text = header(lower(spec, "c"))
+    parts = ["api_b(", "Methods of api_h_t", "api_h_go(", "/** By default, 2. */\n    int8_t step;"]
+    parts += [
+        "api_h_go_options_make(void);",
+        "api_h_go_with(",
+        "api_h_c(",
+        "kb_made = {2, 2, NULL}",
+    ]
+    assert sorted(parts, key=text.index) == parts
 
 
 @pytest.mark.parametrize("declaration", ["struct S { a: int8; }", "enum S { A }"])

@@ -137,7 +137,9 @@ def later(tmp_path_factory):
     return Lodger(tmp_path_factory.mktemp("later"), later=True)
 
 
-@pytest.mark.parametrize("check", ["threads", "never_waits", "memory", "errors_as_arguments"])
+@pytest.mark.parametrize(
+    "check", ["threads", "never_waits", "memory", "errors_as_arguments", "wide_records"]
+)
 def test_the_host_finds_nothing_wrong_with(host, check):
     assert host(check) == ""
 
@@ -155,6 +157,24 @@ def test_another_python_leaves_signals_and_locale_alone_and_loses_no_output(host
 
 def test_it_exits_with_live_handles_and_threads_inside_calls(host):
     assert host("exits") == "busy 0\nfarewell\n"
+
+
+def test_an_object_released_after_the_last_call_is_let_go_at_exit(host):
+    assert host("last_release") == "let go\n"
+
+
+def test_a_missing_package_is_told_how_to_come_by(host):
+    assert "`kernbind generate --target python` writes it" in host("load", PYTHONPATH="")
+
+
+def test_a_moved_field_and_a_handle_that_is_no_more_are_refused(host):
+    assert "it lacks `struct:Room mood:mood@8`, `handle:Room`. Build" in host("outdated")
+
+
+def test_a_library_that_is_kept_is_known_again(host, tmp_path):
+    for _ in range(2):
+        kept = command("library", *host.package.spec, "--out", tmp_path, CFLAGS="-O0")
+    assert Path(kept).read_bytes() == host.library.read_bytes()
 
 
 def test_each_failed_load_says_why_and_can_be_tried_again(host, tmp_path):

@@ -1,7 +1,7 @@
 """What a caller relies on, as lines that it hands to the library when it connects.
 
 A line is a name, then words. The library accepts a line if it has one of that name with all of
-those words, so that whatever a later release may add is no mismatch.
+those words, so that whatever a later release may add is no mismatch. A struct's keep their places.
 """
 
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ def facts(abi: Abi) -> list[str]:
 
 def _lines(abi: Abi) -> Iterator[list[str]]:
     yield ["abi", f"revision:{REVISION}"]
+    for handle in abi.handles:
+        yield [f"handle:{handle.node.name}"]
     for enum in abi.enums:
         yield [f"enum:{enum.name}", *(f"{case.name}={case.value}" for case in enum.cases)]
     for union in abi.unions:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..spec import Spec, model
-from ..spec.types import Builtin
 from ..words import snake_case
 from .shapes import ListOf, MapOf, Shape, walk
 
@@ -86,9 +85,7 @@ class Function:
 
     @property
     def closes(self) -> bool:
-        member = self.member
-        alone = member.receiver is not None and len(member.parameters) == 1
-        return alone and member.public_name == "close" and member.result is Builtin.VOID
+        return self.member.is_closer
 
 
 @dataclass(frozen=True, slots=True)

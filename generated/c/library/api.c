@@ -909,9 +909,7 @@ EXPORT Abi_status_t kernbind_gpu(void *kb_out, const Error **kb_error) {
 }
 
 EXPORT Abi_status_t kernbind_gpu_with(
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(&Function_gpu, NULL, kb_options, kb_out, kb_error);
 }
 
@@ -937,9 +935,7 @@ EXPORT Abi_status_t kernbind_emulator(void *kb_out, const Error **kb_error) {
 }
 
 EXPORT Abi_status_t kernbind_emulator_with(
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(&Function_emulator, NULL, kb_options, kb_out, kb_error);
 }
 
@@ -999,9 +995,7 @@ static Function Function_device_properties = {
 };
 
 EXPORT Abi_status_t kernbind_device_properties(
-    uint64_t device,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, void *kb_out, const Error **kb_error) {
     return Call(&Function_device_properties, (const void *[]){&device}, NULL, kb_out, kb_error);
 }
 
@@ -1027,9 +1021,7 @@ static Function Function_device_default_stream = {
 };
 
 EXPORT Abi_status_t kernbind_device_default_stream(
-    uint64_t device,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, void *kb_out, const Error **kb_error) {
     return Call(&Function_device_default_stream, (const void *[]){&device}, NULL, kb_out, kb_error);
 }
 
@@ -1146,16 +1138,9 @@ static Function Function_event_elapsed_since = {
 };
 
 EXPORT Abi_status_t kernbind_event_elapsed_since(
-    uint64_t event,
-    uint64_t start,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t event, uint64_t start, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_event_elapsed_since,
-        (const void *[]){&event, &start},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_event_elapsed_since, (const void *[]){&event, &start}, NULL, kb_out, kb_error);
 }
 
 static Function Function_device_from_array = {
@@ -1170,16 +1155,9 @@ static Function Function_device_from_array = {
 };
 
 EXPORT Abi_status_t kernbind_device_from_array(
-    uint64_t device,
-    Abi_host_array_t values,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Abi_host_array_t values, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_device_from_array,
-        (const void *[]){&device, &values},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_device_from_array, (const void *[]){&device, &values}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_device_from_array_with(
@@ -1208,17 +1186,9 @@ static Function Function_device_zeros = {
 };
 
 EXPORT Abi_status_t kernbind_device_zeros(
-    uint64_t device,
-    Span shape,
-    uint32_t dtype,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Span shape, uint32_t dtype, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_device_zeros,
-        (const void *[]){&device, &shape, &dtype},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_device_zeros, (const void *[]){&device, &shape, &dtype}, NULL, kb_out, kb_error);
 }
 
 static Function Function_device_empty = {
@@ -1233,17 +1203,9 @@ static Function Function_device_empty = {
 };
 
 EXPORT Abi_status_t kernbind_device_empty(
-    uint64_t device,
-    Span shape,
-    uint32_t dtype,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Span shape, uint32_t dtype, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_device_empty,
-        (const void *[]){&device, &shape, &dtype},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_device_empty, (const void *[]){&device, &shape, &dtype}, NULL, kb_out, kb_error);
 }
 
 static Function Function_buffer_shape = {
@@ -1375,17 +1337,9 @@ static Function Function_buffer_slice = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_slice(
-    uint64_t buffer,
-    size_t start,
-    size_t stop,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, size_t start, size_t stop, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_buffer_slice,
-        (const void *[]){&buffer, &start, &stop},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_buffer_slice, (const void *[]){&buffer, &start, &stop}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_buffer_slice_with(
@@ -1413,9 +1367,7 @@ static Function Function_buffer_transpose = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_transpose(
-    uint64_t buffer,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, void *kb_out, const Error **kb_error) {
     return Call(&Function_buffer_transpose, (const void *[]){&buffer}, NULL, kb_out, kb_error);
 }
 
@@ -1430,16 +1382,9 @@ static Function Function_buffer_reshape = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_reshape(
-    uint64_t buffer,
-    Span shape,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, Span shape, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_buffer_reshape,
-        (const void *[]){&buffer, &shape},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_buffer_reshape, (const void *[]){&buffer, &shape}, NULL, kb_out, kb_error);
 }
 
 static Function Function_buffer_view = {
@@ -1453,10 +1398,7 @@ static Function Function_buffer_view = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_view(
-    uint64_t buffer,
-    uint32_t dtype,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, uint32_t dtype, void *kb_out, const Error **kb_error) {
     return Call(&Function_buffer_view, (const void *[]){&buffer, &dtype}, NULL, kb_out, kb_error);
 }
 
@@ -1483,9 +1425,7 @@ static Function Function_buffer_write = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_write(
-    uint64_t buffer,
-    Abi_host_array_t values,
-    const Error **kb_error) {
+    uint64_t buffer, Abi_host_array_t values, const Error **kb_error) {
     return Call(&Function_buffer_write, (const void *[]){&buffer, &values}, NULL, NULL, kb_error);
 }
 
@@ -1501,16 +1441,9 @@ static Function Function_buffer_write_async = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_write_async(
-    uint64_t buffer,
-    Abi_host_array_t values,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, Abi_host_array_t values, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_buffer_write_async,
-        (const void *[]){&buffer, &values},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_buffer_write_async, (const void *[]){&buffer, &values}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_buffer_write_async_with(
@@ -1539,30 +1472,15 @@ static Function Function_buffer_copy_to = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_copy_to(
-    uint64_t buffer,
-    uint64_t other,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, uint64_t other, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_buffer_copy_to,
-        (const void *[]){&buffer, &other},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_buffer_copy_to, (const void *[]){&buffer, &other}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_buffer_copy_to_with(
-    uint64_t buffer,
-    uint64_t other,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, uint64_t other, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_buffer_copy_to,
-        (const void *[]){&buffer, &other},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_buffer_copy_to, (const void *[]){&buffer, &other}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_buffer_fill = {
@@ -1577,10 +1495,7 @@ static Function Function_buffer_fill = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_fill(
-    uint64_t buffer,
-    Abi_value_t value,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, Abi_value_t value, void *kb_out, const Error **kb_error) {
     return Call(&Function_buffer_fill, (const void *[]){&buffer, &value}, NULL, kb_out, kb_error);
 }
 
@@ -1591,11 +1506,7 @@ EXPORT Abi_status_t kernbind_buffer_fill_with(
     void *kb_out,
     const Error **kb_error) {
     return Call(
-        &Function_buffer_fill,
-        (const void *[]){&buffer, &value},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_buffer_fill, (const void *[]){&buffer, &value}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_buffer_fill_zero = {
@@ -1609,23 +1520,14 @@ static Function Function_buffer_fill_zero = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_fill_zero(
-    uint64_t buffer,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, void *kb_out, const Error **kb_error) {
     return Call(&Function_buffer_fill_zero, (const void *[]){&buffer}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_buffer_fill_zero_with(
-    uint64_t buffer,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_buffer_fill_zero,
-        (const void *[]){&buffer},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_buffer_fill_zero, (const void *[]){&buffer}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_buffer_scale = {
@@ -1640,10 +1542,7 @@ static Function Function_buffer_scale = {
 };
 
 EXPORT Abi_status_t kernbind_buffer_scale(
-    uint64_t buffer,
-    Abi_value_t factor,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, Abi_value_t factor, void *kb_out, const Error **kb_error) {
     return Call(&Function_buffer_scale, (const void *[]){&buffer, &factor}, NULL, kb_out, kb_error);
 }
 
@@ -1654,11 +1553,7 @@ EXPORT Abi_status_t kernbind_buffer_scale_with(
     void *kb_out,
     const Error **kb_error) {
     return Call(
-        &Function_buffer_scale,
-        (const void *[]){&buffer, &factor},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_buffer_scale, (const void *[]){&buffer, &factor}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_device_wrap_address = {
@@ -1698,9 +1593,7 @@ static Function Function_kernel_resources = {
 };
 
 EXPORT Abi_status_t kernbind_kernel_resources(
-    uint64_t kernel,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t kernel, void *kb_out, const Error **kb_error) {
     return Call(&Function_kernel_resources, (const void *[]){&kernel}, NULL, kb_out, kb_error);
 }
 
@@ -1715,22 +1608,13 @@ static Function Function_kernel_suggest_workgroup_size = {
 };
 
 EXPORT Abi_status_t kernbind_kernel_suggest_workgroup_size(
-    uint64_t kernel,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t kernel, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_kernel_suggest_workgroup_size,
-        (const void *[]){&kernel},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_kernel_suggest_workgroup_size, (const void *[]){&kernel}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_kernel_suggest_workgroup_size_with(
-    uint64_t kernel,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t kernel, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(
         &Function_kernel_suggest_workgroup_size,
         (const void *[]){&kernel},
@@ -1751,10 +1635,7 @@ static Function Function_kernel_launch = {
 };
 
 EXPORT Abi_status_t kernbind_kernel_launch(
-    uint64_t kernel,
-    Span arguments,
-    const void *workgroups,
-    const Error **kb_error) {
+    uint64_t kernel, Span arguments, const void *workgroups, const Error **kb_error) {
     return Call(
         &Function_kernel_launch,
         (const void *[]){&kernel, &arguments, &workgroups},
@@ -1792,10 +1673,7 @@ EXPORT Abi_status_t kernbind_workgroup_count(size_t length, void *kb_out, const 
 }
 
 EXPORT Abi_status_t kernbind_workgroup_count_with(
-    size_t length,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    size_t length, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(&Function_workgroup_count, (const void *[]){&length}, kb_options, kb_out, kb_error);
 }
 
@@ -1809,9 +1687,7 @@ static Function Function_program_device = {
 };
 
 EXPORT Abi_status_t kernbind_program_device(
-    uint64_t program,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t program, void *kb_out, const Error **kb_error) {
     return Call(&Function_program_device, (const void *[]){&program}, NULL, kb_out, kb_error);
 }
 
@@ -1827,30 +1703,15 @@ static Function Function_device_compile = {
 };
 
 EXPORT Abi_status_t kernbind_device_compile(
-    uint64_t device,
-    Variant source,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Variant source, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_device_compile,
-        (const void *[]){&device, &source},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_device_compile, (const void *[]){&device, &source}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_device_compile_with(
-    uint64_t device,
-    Variant source,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Variant source, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_device_compile,
-        (const void *[]){&device, &source},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_device_compile, (const void *[]){&device, &source}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_device_build = {
@@ -1865,25 +1726,14 @@ static Function Function_device_build = {
 };
 
 EXPORT Abi_status_t kernbind_device_build(
-    uint64_t device,
-    Variant source,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Variant source, void *kb_out, const Error **kb_error) {
     return Call(&Function_device_build, (const void *[]){&device, &source}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_device_build_with(
-    uint64_t device,
-    Variant source,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, Variant source, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_device_build,
-        (const void *[]){&device, &source},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_device_build, (const void *[]){&device, &source}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_program_kernel = {
@@ -1897,16 +1747,9 @@ static Function Function_program_kernel = {
 };
 
 EXPORT Abi_status_t kernbind_program_kernel(
-    uint64_t program,
-    Span name,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t program, Span name, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_program_kernel,
-        (const void *[]){&program, &name},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_program_kernel, (const void *[]){&program, &name}, NULL, kb_out, kb_error);
 }
 
 static Function Function_argument_value = {
@@ -1919,9 +1762,7 @@ static Function Function_argument_value = {
 };
 
 EXPORT Abi_status_t kernbind_argument_value(
-    Abi_value_t value,
-    void *kb_out,
-    const Error **kb_error) {
+    Abi_value_t value, void *kb_out, const Error **kb_error) {
     return Call(&Function_argument_value, (const void *[]){&value}, NULL, kb_out, kb_error);
 }
 
@@ -1935,9 +1776,7 @@ static Function Function_argument_buffer = {
 };
 
 EXPORT Abi_status_t kernbind_argument_buffer(
-    uint64_t buffer,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t buffer, void *kb_out, const Error **kb_error) {
     return Call(&Function_argument_buffer, (const void *[]){&buffer}, NULL, kb_out, kb_error);
 }
 
@@ -1990,9 +1829,7 @@ static Function Function_kernel_signature = {
 };
 
 EXPORT Abi_status_t kernbind_kernel_signature(
-    uint64_t kernel,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t kernel, void *kb_out, const Error **kb_error) {
     return Call(&Function_kernel_signature, (const void *[]){&kernel}, NULL, kb_out, kb_error);
 }
 
@@ -2009,11 +1846,7 @@ static Function Function_kernel_dispatch = {
 };
 
 EXPORT Abi_status_t kernbind_kernel_dispatch(
-    uint64_t kernel,
-    Span arguments,
-    const void *workgroups,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t kernel, Span arguments, const void *workgroups, void *kb_out, const Error **kb_error) {
     return Call(
         &Function_kernel_dispatch,
         (const void *[]){&kernel, &arguments, &workgroups},
@@ -2047,9 +1880,7 @@ static Function Function_program_kernel_names = {
 };
 
 EXPORT Abi_status_t kernbind_program_kernel_names(
-    uint64_t program,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t program, void *kb_out, const Error **kb_error) {
     return Call(&Function_program_kernel_names, (const void *[]){&program}, NULL, kb_out, kb_error);
 }
 
@@ -2064,16 +1895,9 @@ static Function Function_program_binary = {
 };
 
 EXPORT Abi_status_t kernbind_program_binary(
-    uint64_t program,
-    int32_t format,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t program, int32_t format, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_program_binary,
-        (const void *[]){&program, &format},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_program_binary, (const void *[]){&program, &format}, NULL, kb_out, kb_error);
 }
 
 static Function Function_program_symbol = {
@@ -2088,30 +1912,15 @@ static Function Function_program_symbol = {
 };
 
 EXPORT Abi_status_t kernbind_program_symbol(
-    uint64_t program,
-    Span name,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t program, Span name, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_program_symbol,
-        (const void *[]){&program, &name},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_program_symbol, (const void *[]){&program, &name}, NULL, kb_out, kb_error);
 }
 
 EXPORT Abi_status_t kernbind_program_symbol_with(
-    uint64_t program,
-    Span name,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t program, Span name, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_program_symbol,
-        (const void *[]){&program, &name},
-        kb_options,
-        kb_out,
-        kb_error);
+        &Function_program_symbol, (const void *[]){&program, &name}, kb_options, kb_out, kb_error);
 }
 
 static Function Function_device_builtins = {
@@ -2124,9 +1933,7 @@ static Function Function_device_builtins = {
 };
 
 EXPORT Abi_status_t kernbind_device_builtins(
-    uint64_t device,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, void *kb_out, const Error **kb_error) {
     return Call(&Function_device_builtins, (const void *[]){&device}, NULL, kb_out, kb_error);
 }
 
@@ -2184,9 +1991,7 @@ static Function Function_device_pipeline = {
 };
 
 EXPORT Abi_status_t kernbind_device_pipeline(
-    uint64_t device,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t device, void *kb_out, const Error **kb_error) {
     return Call(&Function_device_pipeline, (const void *[]){&device}, NULL, kb_out, kb_error);
 }
 
@@ -2202,11 +2007,7 @@ static Function Function_pipeline_add = {
 };
 
 EXPORT Abi_status_t kernbind_pipeline_add(
-    uint64_t pipeline,
-    Span name,
-    Span inputs,
-    uint64_t output,
-    const Error **kb_error) {
+    uint64_t pipeline, Span name, Span inputs, uint64_t output, const Error **kb_error) {
     return Call(
         &Function_pipeline_add,
         (const void *[]){&pipeline, &name, &inputs, &output},
@@ -2271,10 +2072,7 @@ EXPORT Abi_status_t kernbind_pipeline_run(uint64_t pipeline, void *kb_out, const
 }
 
 EXPORT Abi_status_t kernbind_pipeline_run_with(
-    uint64_t pipeline,
-    const void *kb_options,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t pipeline, const void *kb_options, void *kb_out, const Error **kb_error) {
     return Call(&Function_pipeline_run, (const void *[]){&pipeline}, kb_options, kb_out, kb_error);
 }
 
@@ -2325,9 +2123,7 @@ static Function Function_session_stream = {
 };
 
 EXPORT Abi_status_t kernbind_session_stream(
-    uint64_t session,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t session, void *kb_out, const Error **kb_error) {
     return Call(&Function_session_stream, (const void *[]){&session}, NULL, kb_out, kb_error);
 }
 
@@ -2343,11 +2139,7 @@ static Function Function_session_empty = {
 };
 
 EXPORT Abi_status_t kernbind_session_empty(
-    uint64_t session,
-    Span shape,
-    uint32_t dtype,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t session, Span shape, uint32_t dtype, void *kb_out, const Error **kb_error) {
     return Call(
         &Function_session_empty,
         (const void *[]){&session, &shape, &dtype},
@@ -2368,11 +2160,7 @@ static Function Function_session_zeros = {
 };
 
 EXPORT Abi_status_t kernbind_session_zeros(
-    uint64_t session,
-    Span shape,
-    uint32_t dtype,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t session, Span shape, uint32_t dtype, void *kb_out, const Error **kb_error) {
     return Call(
         &Function_session_zeros,
         (const void *[]){&session, &shape, &dtype},
@@ -2392,16 +2180,9 @@ static Function Function_session_bind = {
 };
 
 EXPORT Abi_status_t kernbind_session_bind(
-    uint64_t session,
-    uint64_t buffer,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t session, uint64_t buffer, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_session_bind,
-        (const void *[]){&session, &buffer},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_session_bind, (const void *[]){&session, &buffer}, NULL, kb_out, kb_error);
 }
 
 static Function Function_session_fill_zero = {
@@ -2415,16 +2196,9 @@ static Function Function_session_fill_zero = {
 };
 
 EXPORT Abi_status_t kernbind_session_fill_zero(
-    uint64_t session,
-    uint64_t buffer,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t session, uint64_t buffer, void *kb_out, const Error **kb_error) {
     return Call(
-        &Function_session_fill_zero,
-        (const void *[]){&session, &buffer},
-        NULL,
-        kb_out,
-        kb_error);
+        &Function_session_fill_zero, (const void *[]){&session, &buffer}, NULL, kb_out, kb_error);
 }
 
 static Function Function_session_scale = {
@@ -2439,11 +2213,7 @@ static Function Function_session_scale = {
 };
 
 EXPORT Abi_status_t kernbind_session_scale(
-    uint64_t session,
-    uint64_t buffer,
-    Abi_value_t factor,
-    void *kb_out,
-    const Error **kb_error) {
+    uint64_t session, uint64_t buffer, Abi_value_t factor, void *kb_out, const Error **kb_error) {
     return Call(
         &Function_session_scale,
         (const void *[]){&session, &buffer, &factor},

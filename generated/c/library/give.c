@@ -91,7 +91,7 @@ static bool give_map(Crossing *crossing, const Type *type, PyObject *value, Span
     PyObject *pairs = PyMapping_Items(value);
     if (!pairs) return false;
     span->count = (size_t)PyList_Size(pairs);
-    size_t size = Type_entry_size(type);
+    size_t size = Types_entry_size(type);
     char *entries = allocate(crossing, span->count, size);
     for (size_t index = 0; entries && index < span->count; index++) {
         PyObject *pair = PyList_GetItem(pairs, (Py_ssize_t)index), *item = PyTuple_GetItem(pair, 1);
@@ -157,8 +157,8 @@ static bool give_array(Crossing *crossing, PyObject *value, Abi_host_array_t *ar
 }
 
 static bool give_content(Crossing *crossing, PyObject *content, Abi_value_t *value) {
-    Type *type = value->tag == ABI_VALUE_HANDLE ? Type_variant(&Api_any_handle, value->type)
-                                                : Type_in_value(value->tag);
+    Type *type = value->tag == ABI_VALUE_HANDLE ? Types_variant(&Api_any_handle, value->type)
+                                                : Types_in_value(value->tag);
     if (type) return Give(crossing, type, content, value->scalar);
     char *data;
     Py_ssize_t size;

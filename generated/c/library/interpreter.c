@@ -95,13 +95,4 @@ const char *Interpreter_obstacle(void) {
     return Py_IsInitialized() ? NULL : "the Python in this process has shut down.";
 }
 
-static PyObject *note_repair(PyObject *self, PyObject *arguments) {
-    (void)self, (void)arguments;
-    is_forked = false;
-    return Py_NewRef(Py_None);
-}
-
-PyObject *Interpreter_fork_hook(void) {
-    static PyMethodDef definition = {"note_repair", note_repair, METH_NOARGS, NULL};
-    return PyCFunction_NewEx(&definition, NULL, NULL);
-}
+void Interpreter_note_repair(void) { is_forked = false; }

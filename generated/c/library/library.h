@@ -81,8 +81,8 @@ extern Type Api_any_handle, Api_any_error;
 const Error *Interpreter_start(void);
 /** Why Python may not be entered now, or null if it may. */
 const char *Interpreter_obstacle(void);
-/** A callable for Python to call in a child that it forked itself, and so has repaired. */
-PyObject *Interpreter_fork_hook(void);
+/** For a child that Python forked itself, and so has repaired. */
+void Interpreter_note_repair(void);
 
 // ---- discovery.c ----
 
@@ -186,10 +186,10 @@ extern Type Fixed_boolean, Fixed_int8, Fixed_int16, Fixed_int32, Fixed_int64, Fi
     Fixed_uint16, Fixed_uint32, Fixed_uint64, Fixed_usize, Fixed_float32, Fixed_float64,
     Fixed_string, Fixed_path, Fixed_bytes, Fixed_element_type, Fixed_host_array, Fixed_value;
 /** The type of what a `Value` with this tag holds, where the two cross alike. Otherwise null. */
-Type *Type_in_value(uint32_t tag);
-Type *Type_variant(const Type *type, uint32_t tag);
+Type *Types_in_value(uint32_t tag);
+Type *Types_variant(const Type *type, uint32_t tag);
 /** The size of one of a map's entries. Its value follows its key. */
-size_t Type_entry_size(const Type *map);
+size_t Types_entry_size(const Type *map);
 
 // ---- errors.c ----
 

@@ -48,6 +48,29 @@ static bool add_links(PyObject *found, const char *source, const char *name) {
     return outcome;
 }
 
+static PyObject *after_fork(PyObject *self, PyObject *arguments) {
+    (void)self, (void)arguments;
+    Interpreter_note_repair();
+    return Py_NewRef(Py_None);
+}
+
+/** No call follows the last releases, and their objects may have files to flush or remove. */
+static PyObject *at_exit(PyObject *self, PyObject *arguments) {
+    (void)self, (void)arguments;
+    Handles_sweep();
+    return Py_NewRef(Py_None);
+}
+
+static bool register_hooks(void) {
+    static PyMethodDef fork_hook = {"after_fork", after_fork, METH_NOARGS, NULL};
+    static PyMethodDef exit_hook = {"at_exit", at_exit, METH_NOARGS, NULL};
+    PyObject *outcome = CALL_SCRIPT(
+        "register hooks", "NN", PyCFunction_NewEx(&fork_hook, NULL, NULL),
+        PyCFunction_NewEx(&exit_hook, NULL, NULL));
+    Py_DecRef(outcome);
+    return outcome;
+}
+
 /** Threads may do this at once, and the first wins: a lock could deadlock with the GIL. */
 static bool link_all(void) {
     PyObject *found = PyDict_New(), *none = NULL;
@@ -58,9 +81,7 @@ static bool link_all(void) {
         Py_DecRef(found);
         return is_whole;
     }
-    PyObject *outcome = CALL_SCRIPT("after fork", "(N)", Interpreter_fork_hook());
-    Py_DecRef(outcome);
-    return outcome;
+    return register_hooks();
 }
 
 static bool check_facts(const char *const *facts, size_t count) {
@@ -99,7 +120,9 @@ static void connect_in_python(void *argument) {
 static void start_and_connect(void *argument) {
     Connection *connection = argument;
     connection->error = Interpreter_start();
-    if (!connection->error) Thread_run_in_python(connect_in_python, connection);
+    if (!connection->error && !Thread_run_in_python(connect_in_python, connection)) {
+        connection->error = Error_no_memory();
+    }
 }
 
 Abi_status_t Links_connect(const char *const *facts, size_t count, const Error **error) {

@@ -72,7 +72,7 @@ static bool take_entry(Crossing *crossing, Type *element, const Span *entry, PyO
 }
 
 static PyObject *take_map(Crossing *crossing, const Type *type, Span span) {
-    size_t size = Type_entry_size(type);
+    size_t size = Types_entry_size(type);
     PyObject *dict = is_sound(span, size) ? PyDict_New() : NULL;
     for (size_t index = 0; dict && index < span.count; index++) {
         const void *entry = (const char *)span.items + index * size;
@@ -136,7 +136,7 @@ static PyObject *take_target(Crossing *crossing, Type *type, const void *pointer
 }
 
 static PyObject *take_union(Crossing *crossing, const Type *type, const Variant *variant) {
-    Type *chosen = Type_variant(type, variant->tag);
+    Type *chosen = Types_variant(type, variant->tag);
     if (!chosen) return REFUSE("has the tag 0x%x, which is no %s", variant->tag, type->link.name);
     return take_target(crossing, chosen, variant->record);
 }
@@ -171,7 +171,7 @@ static PyObject *take_value(Crossing *crossing, const Abi_value_t *value) {
         return CALL_SCRIPT("take scalar", "IN", value->type, bytes);
     }
     }
-    Type *type = Type_in_value(value->tag);
+    Type *type = Types_in_value(value->tag);
     if (!type) return REFUSE("has the tag %u, which is no value's", value->tag);
     return take(crossing, type, value->scalar);
 }

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+_WIDEST_SCALAR = 16
+
 
 class Element(TypedDict):
     code: int
@@ -125,11 +127,18 @@ class _Values:
         if tag := next(filter(None, map(self._cores.get, type(value).__mro__)), None):
             return self._tags["HANDLE"], tag, value
         if numpy and isinstance(value, numpy.generic) and not isinstance(value, str | bytes):
-            return self._tags["SCALAR"], self._elements.code(value.dtype), value.tobytes()
+            return self._scalar(value)
         if numpy and isinstance(value, numpy.ndarray):
             return self.give(list(value) if value.ndim else value[()])
         name, content = _plain(value)
         return self._tags[name], 0, content
+
+    def _scalar(self, value: np.generic) -> tuple[int, int, bytes]:
+        if value.dtype.hasobject:
+            raise TypeError("a record of objects has no bytes to give")
+        if 0 < value.nbytes <= _WIDEST_SCALAR:
+            return self._tags["SCALAR"], self._elements.code(value.dtype), value.tobytes()
+        return self._tags["BYTES"], 0, value.tobytes()
 
 
 def _plain(value: object) -> tuple[str, object]:

@@ -57,6 +57,15 @@ export const RECORD_ELEMENT = 0xff;
 /** All that this package relies on, which the library checks as it is loaded. */
 export const FACTS = [
   "abi revision:1",
+  "handle:Device",
+  "handle:Buffer",
+  "handle:Stream",
+  "handle:Event",
+  "handle:Program",
+  "handle:Kernel",
+  "handle:KernelArgument",
+  "handle:Pipeline",
+  "handle:Session",
   "enum:Severity Error=1 Warning=2 Info=3",
   "enum:ComputeErrorKind DeviceUnavailable=1 Unsupported=2 CompileFailed=3 KernelNotFound=4 InvalidArgument=5 InvalidState=6 OutOfMemory=7 KernelFault=8 Backend=9",
   "enum:Vendor Nvidia=1 Emulator=2",

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from ...abi import Abi, shapes
 from ...abi.lowering import SERVICES, shape_of
 from ...spec import Span, SpecError, model, types
+from . import system
 from .naming import Names, local
 
 _Use: TypeAlias = tuple[str, Span | None]
@@ -25,6 +26,10 @@ def refuse_collisions(
         *(f"{abi.prefix.upper()}_{name}" for name in ("H_", "NO_KIND")),
     }
     uses = [*_containers(names, containers), *_declarations(names)]
+    for name, span in uses:
+        if span and system.is_global(name):
+            cause = f"in C this needs the name `{name}`, which the system's C library has"
+            raise SpecError(span, cause, "rename it, or the spec's first file")
     outer = _distinct(uses, dict.fromkeys(fixed))
     # A field or a parameter would hide a type of its name.
     types = {name: span for name, span in outer.items() if name.endswith(("_t", "_t_"))}

@@ -12,7 +12,7 @@ from ..python.conversions import Conversions
 from ..python.data import LAZY_SCALARS
 from ..python.module import Module
 from ..python.plan import Flow, Plan
-from ..python.refusals import package_name
+from ..python.refusals import package_name, refuse_inexpressible
 
 Json: TypeAlias = "int | float | str | list[Json] | dict[str, Json] | None"
 
@@ -23,6 +23,7 @@ class Core:
         self._abi = abi
         package = package_name(spec, runtime)
         self._plan = Plan(spec.for_target("python"), package, runtime)
+        refuse_inexpressible(self._plan)  # The library cannot load without the Python package.
         # Over the whole spec, since it is also asked about members that Python does not have.
         self._conversions = Conversions(Module(Plan(spec, package, runtime)).annotations)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment
@@ -12,13 +13,15 @@ from ...abi.facts import facts
 from ...abi.model import Function, Parameter, Struct
 from ...output import banner
 from ...spec import model
+from ...spec.printing import value_text
 from ...templating import environment
-from . import text
+from . import inlines, text
 from .collisions import refuse_collisions
 from .literals import Literals
 from .naming import Names, declare, local
 
 _IN_EVERY_HEADER = {shapes.ListOf(shapes.Fixed.VALUE), shapes.MapOf(shapes.Fixed.VALUE)}
+_NOTHING = (model.Undefined(), model.EmptyMap(), ())
 _FILTERS: dict[str, Callable[..., str]] = {
     "comment": text.comment,
     "declare": declare,
@@ -26,14 +29,6 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "local": local,
     "signature": text.signature,
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Maker:
-    """The inline function that gives a struct its required fields and its defaults."""
-
-    signature: str
-    statements: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,22 +41,40 @@ class Constant:
 @dataclass(frozen=True, slots=True)
 class Prototype:
     doc: str
-    declaration: str
+    plain: str
+    options: Struct | None
+    with_options: str
 
 
 def header(abi: Abi) -> str:
     """Raises `SpecError` where two names collide in C."""
     names = Names(abi)
     containers = [shape for shape in abi.containers if shape not in _IN_EVERY_HEADER]
-    refuse_collisions(names, containers, rendered("fixed", abi) + rendered("helpers", abi))
+    values = inlines.value_makers(names)
+    helpers = rendered("helpers", abi, value_makers=values)
+    refuse_collisions(names, containers, rendered("fixed", abi) + helpers)
+    unions = {each.node.name: inlines.union_makers(names, each) for each in abi.unions}
+    structs = {e.name: inlines.struct_maker(names, e) for e in abi.structs.values() if e.passed}
+    sections = {
+        "Functions": abi.free_functions,
+        **{f"Methods of {names.declared(each.node.name)}": each.methods for each in abi.handles},
+    }
     return rendered(
         "header",
         abi,
         containers=containers,
         maps=[each for each in containers if isinstance(each, shapes.MapOf)],
-        makers={name: _maker(names, each) for name, each in abi.structs.items() if each.passed},
+        records=[each for each in abi.structs.values() if not isinstance(each.node, model.Member)],
         constants=[_constant(names, each) for each in abi.constants],
-        prototypes={each.symbol: _prototypes(names, each) for each in abi.functions},
+        sections={
+            title: [_prototype(names, each) for each in functions]
+            for title, functions in sections.items()
+            if functions
+        },
+        value_makers=values,
+        union_makers=unions,
+        struct_makers=structs,
+        inlines=[*values, *chain(*unions.values()), *structs.values()],
         facts=[text.words(fact, 8) for fact in facts(abi)],
     )
 
@@ -83,10 +96,10 @@ def rendered(template: str, abi: Abi, **values: object) -> str:
 
 @cache
 def _templates() -> Environment:
-    return environment(__name__.rpartition(".")[0], _FILTERS)
+    return environment(__name__.rpartition(".")[0], {**_FILTERS, "field_doc": _field_doc})
 
 
-def parameters(names: Names, function: Function, *, with_options: bool) -> list[str]:
+def _parameters(names: Names, function: Function, *, with_options: bool) -> list[str]:
     """The declarations between a function's parentheses."""
     declared = [_declared(names, each) for each in function.parameters]
     if with_options and function.options:
@@ -105,20 +118,21 @@ def _added(name: str, function: Function) -> str:
     return f"kb_{name}" if name in (local(each.slot) for each in function.parameters) else name
 
 
-def _prototypes(names: Names, function: Function) -> list[Prototype]:
+def _prototype(names: Names, function: Function) -> Prototype:
     def declaration(symbol: str) -> str:
-        declared = parameters(names, function, with_options=symbol != function.symbol)
+        declared = _parameters(names, function, with_options=symbol != function.symbol)
         return text.signature(f"{names.abi.prefix}_status_t {symbol}", declared, ";")
 
     notes = (
         f"`{local(each.slot)}`: {each.slot.doc}" for each in function.parameters if each.slot.doc
     )
-    doc = "\n\n".join(filter(None, [function.member.doc, *notes, _duty(names.abi, function)]))
-    prototypes = [Prototype(doc, declaration(function.symbol))]
-    if function.options:
-        doc = "The same, with its optional parameters."
-        prototypes.append(Prototype(doc, declaration(function.symbol_with)))
-    return prototypes
+    doc = "\n\n".join(filter(None, [function.member.doc, *notes]))
+    return Prototype(
+        _noted(doc, _duty(names.abi, function)),
+        declaration(function.symbol),
+        function.options,
+        declaration(function.symbol_with),
+    )
 
 
 def _duty(abi: Abi, function: Function) -> str:
@@ -132,21 +146,16 @@ def _duty(abi: Abi, function: Function) -> str:
     return ""
 
 
-def _maker(names: Names, struct: Struct) -> Maker:
-    literals = Literals(names, "kb_default", indent=4)
-    values = [
-        local(each.slot)
-        if each.slot.default is None
-        else literals.of(each.slot.default, each.shape)
-        for each in struct.fields
-    ]
-    type = names.declared(struct.name)
-    required = [_declared(names, each) for each in struct.required]
-    made = text.initialiser(f"{type} kb_made = ", [str(len(struct.fields)), *values], 4)
-    head = f"static inline {type} {names.maker(struct.name)}"
-    if len(head) + len("(void) {") > text.WIDTH:
-        head = f"static inline {type}\n{names.maker(struct.name)}"
-    return Maker(text.signature(head, required, " {"), [*literals.statics, made])
+def _field_doc(slot: model.Slot, struct: Struct) -> str:
+    if slot.default is None or slot.default in _NOTHING or not struct.passed:
+        return slot.doc
+    return _noted(slot.doc, f"By default, {value_text(slot.default)}.")
+
+
+def _noted(doc: str, note: str) -> str:
+    """A note shares the line of a doc that is one plain sentence or a few."""
+    is_plain = doc.endswith(".") and "\n" not in doc
+    return (" " if is_plain else "\n\n").join(filter(None, [doc, note]))
 
 
 def _constant(names: Names, constant: model.Constant) -> Constant:

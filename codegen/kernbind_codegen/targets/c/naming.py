@@ -5,33 +5,21 @@ from typing import assert_never
 
 from ...abi import Abi, shapes
 from ...abi.shapes import Fixed, Shape
+from ...names import avoiding, words
 from ...spec.model import Node
 from ...words import snake_case
+from . import system
 
 NUMBERS = {"boolean": "bool", "usize": "size_t", "float32": "float", "float64": "double"}
 _FIXED_TYPES = {*Fixed, "complex", "error", "status", "value_entry", "value_list", "value_map"}
 
-# The keywords of C and C++, the macros of their standard headers, and what a signature adds.
-_RESERVED = frozenset(
-    """
-    alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t
-    char16_t char32_t class co_await co_return co_yield compl complex concept const const_cast
-    consteval constexpr constinit continue decltype default delete do double dynamic_cast else enum
-    errno explicit export extern false float for friend goto if imaginary inline int linux long
-    mutable namespace new noexcept noreturn not not_eq nullptr offsetof operator or or_eq private
-    protected public register reinterpret_cast requires restrict return short signed size_t sizeof
-    static static_assert static_cast stderr stdin stdout struct switch template this thread_local
-    throw true try typedef typeid typename typeof union unix unsigned using virtual void volatile
-    wchar_t while xor xor_eq int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t
-    field_count tag kb_error kb_options kb_out kb_made
-    """.split()  # noqa: SIM905
-)
+_ADDED = words("field_count kb_error kb_made kb_options kb_out tag")
+_RESERVED = system.KEYWORDS | system.MACROS | _ADDED
 
 
 def local(node: Node) -> str:
     """The name of a field, a parameter or a variant."""
-    name = snake_case(node.name)
-    return f"{name}_" if name in _RESERVED else name
+    return avoiding(snake_case(node.name), _RESERVED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,5 +55,7 @@ def _listed(opening: str, items: list[str], closing: str, indent: int) -> str:
     line = f"{opening}{', '.join(items)}{closing}"
     if indent + len(line) <= WIDTH:
         return line
-    lines = ",\n".join(f"{' ' * (indent + 4)}{item}" for item in items)
-    return f"{opening}\n{lines}{closing}"
+    margin = " " * (indent + 4)
+    fits = len(f"{margin}{', '.join(items)}{closing}") <= WIDTH
+    separator = ", " if fits else f",\n{margin}"
+    return f"{opening}\n{margin}{separator.join(items)}{closing}"

@@ -10,6 +10,15 @@ pub const is_built_in = true;
 
 pub const lines = [_][*:0]const u8{
     "abi revision:1",
+    "handle:Device",
+    "handle:Buffer",
+    "handle:Stream",
+    "handle:Event",
+    "handle:Program",
+    "handle:Kernel",
+    "handle:KernelArgument",
+    "handle:Pipeline",
+    "handle:Session",
     "enum:Severity Error=1 Warning=2 Info=3",
     "enum:ComputeErrorKind DeviceUnavailable=1 Unsupported=2 CompileFailed=3 KernelNotFound=4 InvalidArgument=5 InvalidState=6 OutOfMemory=7 KernelFault=8 Backend=9",
     "enum:Vendor Nvidia=1 Emulator=2",

@@ -158,6 +158,33 @@ static void exits(void) {
     while (run("result = len(inside)") < 2) {}
 }
 
+static void last_release(void) {
+    OK(lodger_load(&error));
+    lodger_token_t token;
+    OK(lodger_token(&token, &error));
+    run("Token.__del__ = lambda self: print('let go')");
+    lodger_release(token.key);
+}
+
+static void wide_records(void) {
+    OK(lodger_load(&error));
+    const lodger_value_t *value;
+    const char *code = "import numpy; result = [numpy.void(b'x' * size) for size in (16, 17)]";
+    OK(lodger_run(lodger_string(code), &value, &error));
+    const lodger_value_t *narrow = value->list.items, *wide = narrow + 1;
+    EXPECT(narrow->tag == LODGER_VALUE_SCALAR && narrow->type == LODGER_ELEMENT_RECORD(16));
+    EXPECT(wide->tag == LODGER_VALUE_BYTES && wide->bytes.size == 17);
+    EXPECT(!memcmp(wide->bytes.data, "xxxxxxxxxxxxxxxxx", 17));
+    lodger_free(value);
+}
+
+/** The facts of callers from before a field was put in padding, and a handle became a struct. */
+static void outdated(void) {
+    const char *facts[] = {"struct:Room mood:mood@8", "handle:Room", "enum:Grievance Theft=1"};
+    EXPECT(lodger_connect(facts, 3, &error) == LODGER_UNAVAILABLE);
+    puts(error->message.data);
+}
+
 static void *load_the_other(void *unused) {
     void *library = dlopen(parameter, RTLD_NOW);
     EXPECT(library);
@@ -248,7 +275,7 @@ int main(int count, char **arguments) {
     static const struct { const char *name; void (*run)(void); } checks[] = {
         CHECK(load), CHECK(retry), CHECK(leaves_alone), CHECK(threads), CHECK(never_waits),
         CHECK(exits), CHECK(two_libraries), CHECK(memory), CHECK(bad_results), CHECK(describe),
-        CHECK(errors_as_arguments),
+        CHECK(errors_as_arguments), CHECK(last_release), CHECK(wide_records), CHECK(outdated),
     };
     setvbuf(stdout, NULL, _IONBF, 0);
     alarm(120);

@@ -1,5 +1,6 @@
 """Finding what the tables name, and refusing a core or a caller that does not match them."""
 
+import atexit
 import importlib
 import inspect
 import json
@@ -70,8 +71,13 @@ def provide(text: str) -> dict[str, object]:
         "equal": (operator.eq,),
         "hash": (lambda handle: hash(handle) % 2**64,),
         "check facts": lambda lines: _check_facts(manifest, lines),
-        "after fork": lambda hook: os.register_at_fork(after_in_child=hook),
+        "register hooks": _register_hooks,
     }
+
+
+def _register_hooks(after_fork: Callable[[], None], at_exit: Callable[[], None]) -> None:
+    os.register_at_fork(after_in_child=after_fork)
+    atexit.register(at_exit)
 
 
 class _Linker:
@@ -163,9 +169,12 @@ def _imported(name: str, manifest: Manifest) -> ModuleType:
         return importlib.import_module(name)
     except BaseException as error:
         cause = f"{type(error).__name__}: {error}"
+        is_generated = isinstance(error, ModuleNotFoundError) and error.name == manifest["package"]
+        origin = " `kernbind generate --target python` writes it." * is_generated
         raise Mismatch(
-            f"{manifest['library']} cannot import `{name}` in {sys.executable}: {cause}. Install it"
-            " there, add it to PYTHONPATH, or set KERNBIND_PYTHON to a Python that has it."
+            f"{manifest['library']} cannot import `{name}` in {sys.executable}: {cause}.{origin}"
+            " Install it there, add it to PYTHONPATH, or set KERNBIND_PYTHON to a Python that has"
+            " it."
         ) from None
 
 
@@ -207,19 +216,25 @@ def _error_maker(module: ModuleType, error: Error) -> Callable[..., object]:
 
 
 def _check_facts(manifest: Manifest, lines: Sequence[bytes]) -> None:
-    ours = {name: set(words) for name, *words in map(str.split, manifest["facts"])}
+    ours = {name: _placed(name, words) for name, *words in map(str.split, manifest["facts"])}
     lacking = []
     for line in lines:
         name, *words = line.decode(errors="replace").split(" ")
         if name not in ours:
             lacking.append(f"`{name}`")
         else:
-            lacking += [f"`{name} {word}`" for word in words if word not in ours[name]]
+            lacking += [f"`{name} {e[0]}`" for e in _placed(name, words) if e not in ours[name]]
     if lacking:
         raise Mismatch(
             f"{manifest['library']} does not match these bindings: it lacks {_listed(lacking)}."
             " Build the library from the spec that they came from, or from a later one."
         )
+
+
+def _placed(name: str, words: Sequence[str]) -> dict[tuple[str, int], None]:
+    """A field's place matters, since `field_count` counts them: one may be new, in padding."""
+    is_struct = name.startswith("struct:")
+    return dict.fromkeys((word, index * is_struct) for index, word in enumerate(words))
 
 
 def _listed(names: Sequence[str]) -> str:

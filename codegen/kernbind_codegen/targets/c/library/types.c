@@ -24,7 +24,7 @@ Type Fixed_value = {.kind = VALUE, .size = sizeof(Abi_value_t)};
 _Static_assert(sizeof(void *) == 8, "the tables have the offsets of a 64-bit system");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are cut to their first bytes");
 
-Type *Type_in_value(uint32_t tag) {
+Type *Types_in_value(uint32_t tag) {
     static Type list = {.kind = LIST, .size = sizeof(Span), .element = &Fixed_value};
     static Type map = {.kind = MAP, .size = sizeof(Span), .element = &Fixed_value};
     static Type *const by_tag[] = {
@@ -40,12 +40,12 @@ Type *Type_in_value(uint32_t tag) {
     return tag < sizeof by_tag / sizeof *by_tag ? by_tag[tag] : NULL;
 }
 
-Type *Type_variant(const Type *type, uint32_t tag) {
+Type *Types_variant(const Type *type, uint32_t tag) {
     Type **variant = type->variants;
     while (*variant && (*variant)->tag != tag) variant++;
     return *variant;
 }
 
-size_t Type_entry_size(const Type *map) {
+size_t Types_entry_size(const Type *map) {
     return sizeof(Span) + (map->element->size + 7) / 8 * 8;
 }
