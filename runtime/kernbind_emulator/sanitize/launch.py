@@ -95,9 +95,9 @@ class _Launch:
         control, lockstep = self._control, self._tiers.lockstep
         state, status = self._run_until_large(bool(lockstep), lockstep is None)
         if status is Status.RETURNED and control.next_block < control.end_block:
-            # Polling kernels gain nothing, and the others' reports are best left as they are.
-            plain = not self._helpers and not self._task.record.report.finding
-            state, status = self._run_until_large(plain, False)
+            # Not worth compiling for a kernel that polls, or that is about to be reported.
+            lockstep = not self._helpers and not self._task.record.report.finding
+            state, status = self._run_until_large(lockstep, False)
         if status in (Status.EXITED, Status.RETURNED):
             return
         if status is Status.HALTED or self._task.record.report.finding:

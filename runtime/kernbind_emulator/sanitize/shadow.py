@@ -1,6 +1,8 @@
 """Native code that checks an access against the history of its bytes, and adds it."""
 
 from ctypes import sizeof
+from functools import reduce
+from operator import or_
 
 from ..ir import Value
 from .findings import harden, has_taints, originate, report, set_taints, taint_at, use
@@ -163,15 +165,25 @@ def check_range(block: Value, start: Value, size: Value, stamp: Value) -> Value:
         needed = whole.select(PAGE_BYTES, edges & -edges)
         with code.when(below(needed, cell_bytes(page))):
             return_if(_split(block, address, needed).ne(0), FAULT)
+        cells, shift = cell_at(page, address), cell_bytes(page).trailing_zeros()
+        previous = [code.variable("i64", -1) for _ in cells.fields()]
         with counting(address, stop, cell_bytes(page)) as at:
-            cell = cell_at(page, at)
-            written = _is_written(block, cell.write.get(), at)
-            seen.update("or", written.select(size.like(SOME_WRITTEN), SOME_UNWRITTEN))
-            rival = _visit(block, *cell, at, stamp)
-            with code.when(rival.ne(0)):
-                shown = below(size, MAX_CELL_BYTES + 1).select(start, at)
-                verdict = report(block, Finding.RACE, stamp, rival, shown, size)
-                return_if(verdict.ne(0), FAULT)
+            cell = cells.skip(at - address >> shift)
+            pairs = list(zip(cell.fields(), previous, strict=True))
+            is_new = reduce(or_, (field.get().ne(before.get()) for field, before in pairs))
+            with code.when(~is_new):  # The same history as its neighbour had, so the same outcome.
+                for field in cell.fields():
+                    field.set(field.pointer.cell("i64", -8).get())
+            with code.when(is_new):
+                for field, before in pairs:
+                    before.set(field.get())
+                written = _is_written(block, cell.write.get(), at)
+                seen.update("or", written.select(size.like(SOME_WRITTEN), SOME_UNWRITTEN))
+                rival = _visit(block, *cell, at, stamp)
+                with code.when(rival.ne(0)):
+                    shown = below(size, MAX_CELL_BYTES + 1).select(start, at)
+                    verdict = report(block, Finding.RACE, stamp, rival, shown, size)
+                    return_if(verdict.ne(0), FAULT)
         with code.when(whole & kind_of(stamp).eq(Kind.HOST)):
             code.call("void", "free", follow(page, Page.cells))
             code.fill(page, 0, size.like(sizeof(Page)))
