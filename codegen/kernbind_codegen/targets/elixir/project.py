@@ -1,0 +1,113 @@
+"""The Mix project's files."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+from jinja2 import Environment
+
+from ...abi import Abi, shapes
+from ...abi.facts import facts
+from ...abi.literals import literal_of
+from ...output import Tree, banner
+from ...spec import model
+from ...templating import environment
+from ...words import pascal_case
+from . import declarations, layout, naming
+from .calls import Call, Definition
+from .layout import Choice, Group
+from .spelling import documented, literal, type_of
+from .tables import Tables
+
+_FILTERS: dict[str, Callable[..., str]] = {
+    "camelized": pascal_case,
+    "documented": documented,
+    "keywords": lambda pairs, call: layout.keywords(call, pairs),
+    "laid": layout.laid,
+    "typed": lambda right, attribute, left: layout.typed(attribute, left, right),
+}
+
+
+def project(abi: Abi) -> Tree:
+    first_line = banner(Path(abi.spec.source.file).name)
+    return {
+        PurePosixPath(path): f"{'//' if path.startswith('c_src') else '#'} {first_line}\n\n{text}"
+        for path, text in _files(abi, environment(__name__.rpartition(".")[0], _FILTERS))
+    }
+
+
+def _files(abi: Abi, templates: Environment) -> Iterator[tuple[str, str]]:
+    functions = [Call(abi, each) for each in abi.free_functions]
+    methods = {each.node: [Call(abi, method) for method in each.methods] for each in abi.handles}
+    context = _context(abi, functions)
+    context["calls"] = [*functions, *(call for calls in methods.values() for call in calls)]
+    folder = f"lib/{naming.application(abi)}"
+
+    yield f"{folder}.ex", templates.get_template("root.jinja").render(context)
+    yield ".formatter.exs", '[inputs: ["{mix,.formatter}.exs", "lib/**/*.ex"]]\n'
+    for name in templates.list_templates():
+        if "/" in name or name.startswith("mix"):
+            path = name.removesuffix(".jinja").replace("lib/", f"{folder}/", 1)
+            yield path, templates.get_template(name).render(context)
+
+    for calls in methods.values():
+        naming.distinct(name for call in calls for name in call.names)
+    modules: list[tuple[model.Node, str, object]] = [
+        *((node, "handle", calls) for node, calls in methods.items()),
+        *((node, "alternatives", declarations.enum(node)) for node in abi.enums),
+        *((each.node, "alternatives", declarations.union(abi, each)) for each in abi.unions),
+        *(
+            (each.node, "record", declarations.record(abi, each))
+            for each in abi.records + abi.errors
+        ),
+    ]
+    naming.distinct((naming.module(abi, node.name), node.span) for node, _, _ in modules)
+    naming.distinct((f"{naming.file(abi, node.name)}.ex", node.span) for node, _, _ in modules)
+    for node, template, content in modules:
+        own = {"module": naming.module(abi, node.name), "node": node, "content": content}
+        text = templates.get_template(f"{template}.jinja").render(context, **own)
+        yield f"{folder}/{naming.file(abi, node.name)}.ex", text
+
+
+def _context(abi: Abi, functions: list[Call]) -> dict[str, object]:
+    root = naming.root(abi)
+    constants = [_constant(abi, each) for each in abi.constants]
+    naming.distinct(
+        [
+            *((naming.constant(each.name), each.span) for each in abi.constants),
+            *(name for call in functions for name in call.names),
+        ]
+    )
+    errors = [f"{naming.module(abi, each.name)}.t()" for each in abi.errors]
+    handles = [f"{naming.module(abi, each.node.name)}.t()" for each in abi.handles]
+    return {
+        "Group": Group,
+        "abi": abi,
+        "application": naming.application(abi),
+        "compiler": "_".join([*filter(None, abi.prefix.split("_")), "nif"]),
+        "constants": constants,
+        "elements": Choice([*(f":{name}" for name in shapes.ELEMENTS), "{:record, pos_integer()}"]),
+        "errors": Choice([*errors, f"{root}.LibraryError.t()"]),
+        "facts": facts(abi),
+        "functions": functions,
+        "handles": Choice(handles or ["none()"]),
+        "misuse": _misuse(abi),
+        "root": root,
+        "shapes": shapes,
+        "tables": Tables(abi),
+    }
+
+
+def _constant(abi: Abi, node: model.Constant) -> Definition:
+    value = literal(literal_of(abi, node.value, node.type))
+    return Definition(naming.constant(node.name), node.doc, [], [], type_of(abi, node.type), value)
+
+
+def _misuse(abi: Abi) -> Group:
+    """The error for a wrong argument, given `message`."""
+    module, kind = f"{naming.root(abi)}.LibraryError", "kind: :misuse"
+    for error in abi.spec.all(model.Error):
+        for each in error.kinds:
+            if each.misuse and error.kind_field:
+                module = naming.module(abi, error.name)
+                kind = f"{naming.key(error.kind_field.name)}: :{naming.case(each.case.name)}"
+    return Group(f"%{module}{{", [kind, "message: message"], "}")
