@@ -159,11 +159,11 @@ def test_it_exits_with_live_handles_and_threads_inside_calls(host):
     assert host("exits") == "busy 0\nfarewell\n"
 
 
-def test_an_object_released_after_the_last_call_is_let_go_at_exit(host):
-    assert host("last_release") == "let go\n"
+def test_the_last_release_is_acted_on_after_the_cores_exit_functions(host):
+    assert host("last_release") == "has ended: [True]\n"
 
 
-def test_a_missing_package_is_told_how_to_come_by(host):
+def test_a_missing_package_names_the_command_that_writes_it(host):
     assert "`kernbind generate --target python` writes it" in host("load", PYTHONPATH="")
 
 

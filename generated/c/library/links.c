@@ -61,27 +61,37 @@ static PyObject *at_exit(PyObject *self, PyObject *arguments) {
     return Py_NewRef(Py_None);
 }
 
-static bool register_hooks(void) {
-    static PyMethodDef fork_hook = {"after_fork", after_fork, METH_NOARGS, NULL};
-    static PyMethodDef exit_hook = {"at_exit", at_exit, METH_NOARGS, NULL};
-    PyObject *outcome = CALL_SCRIPT(
-        "register hooks", "NN", PyCFunction_NewEx(&fork_hook, NULL, NULL),
-        PyCFunction_NewEx(&exit_hook, NULL, NULL));
+/**
+ * Before the core is imported, so that its own `atexit` functions run first, as they do when Python
+ * ends: by then the libraries that its objects would call may be gone, and it can tell them so.
+ */
+static bool sweep_at_exit(void) {
+    static PyMethodDef hook = {"at_exit", at_exit, METH_NOARGS, NULL};
+    static _Atomic bool is_registered;
+    if (atomic_exchange(&is_registered, true)) return true;
+    PyObject *module = PyImport_ImportModule("atexit");
+    PyObject *outcome =
+        module ? PyObject_CallMethod(module, "register", "N", PyCFunction_NewEx(&hook, NULL, NULL))
+               : NULL;
     Py_DecRef(outcome);
+    Py_DecRef(module);
     return outcome;
 }
 
 /** Threads may do this at once, and the first wins: a lock could deadlock with the GIL. */
 static bool link_all(void) {
     PyObject *found = PyDict_New(), *none = NULL;
-    bool is_whole = found && add_links(found, Script_links, "<links.py>") &&
+    bool is_whole = found && sweep_at_exit() && add_links(found, Script_links, "<links.py>") &&
                     add_links(found, Script_errors, "<errors.py>") &&
                     add_links(found, Script_values, "<values.py>");
     if (!is_whole || !atomic_compare_exchange_strong(&links, &none, found)) {
         Py_DecRef(found);
         return is_whole;
     }
-    return register_hooks();
+    static PyMethodDef hook = {"after_fork", after_fork, METH_NOARGS, NULL};
+    PyObject *outcome = CALL_SCRIPT("after fork", "(N)", PyCFunction_NewEx(&hook, NULL, NULL));
+    Py_DecRef(outcome);
+    return outcome;
 }
 
 static bool check_facts(const char *const *facts, size_t count) {

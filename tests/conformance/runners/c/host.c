@@ -162,7 +162,7 @@ static void last_release(void) {
     OK(lodger_load(&error));
     lodger_token_t token;
     OK(lodger_token(&token, &error));
-    run("Token.__del__ = lambda self: print('let go')");
+    run("import lodger_core; Token.__del__ = lambda self: print('has ended:', lodger_core.ended)");
     lodger_release(token.key);
 }
 

@@ -1,8 +1,12 @@
 """The core of `lodger.ds`, and of its later release."""
 
+import atexit
+
 import lodger_contract as contract
 
 names = {}
+ended = []
+atexit.register(ended.append, True)
 
 
 class Token:

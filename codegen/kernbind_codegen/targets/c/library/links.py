@@ -1,6 +1,5 @@
 """Finding what the tables name, and refusing a core or a caller that does not match them."""
 
-import atexit
 import importlib
 import inspect
 import json
@@ -71,13 +70,8 @@ def provide(text: str) -> dict[str, object]:
         "equal": (operator.eq,),
         "hash": (lambda handle: hash(handle) % 2**64,),
         "check facts": lambda lines: _check_facts(manifest, lines),
-        "register hooks": _register_hooks,
+        "after fork": lambda hook: os.register_at_fork(after_in_child=hook),
     }
-
-
-def _register_hooks(after_fork: Callable[[], None], at_exit: Callable[[], None]) -> None:
-    os.register_at_fork(after_in_child=after_fork)
-    atexit.register(at_exit)
 
 
 class _Linker:
