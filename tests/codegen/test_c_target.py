@@ -144,6 +144,12 @@ def test_a_name_of_the_c_library_is_refused(tmp_path, file, text, name):
         header(lower(load_spec([spec]), "c"))
 
 
+def test_a_header_that_would_hide_the_systems_is_refused(tmp_path):
+    (spec := tmp_path / "features.ds").touch()
+    with pytest.raises(SpecError, match=r"features.ds:1:1: `features.h` or .* would hide"):
+        header(lower(load_spec([spec]), "c"))
+
+
 def test_a_spec_whose_python_package_cannot_exist_has_no_library(tmp_path):
     with pytest.raises(SpecError, match=r"api.ds:1:\d+: `point` becomes a class"):
         c.render(load(tmp_path, "export struct point { x: int8; }"), "core")

@@ -20,6 +20,9 @@ def refuse_collisions(
     names: Names, containers: Sequence[shapes.ListOf | shapes.MapOf], fixed_text: str
 ) -> None:
     abi = names.abi
+    if abi.prefix in system.FILES:
+        cause = f"`{abi.prefix}.h` or `{abi.library_file}` would hide the system's own"
+        raise SpecError(abi.spec.source, cause, "rename this file")
     fixed = {
         *re.findall(rf"\b{abi.prefix}_\w+", fixed_text, re.IGNORECASE),
         *(f"{abi.prefix}_{name}" for name in (*SERVICES, "error_t")),

@@ -27,6 +27,15 @@ MACROS = words(
 )
 """Those in lower case, which would rewrite a field or a parameter."""
 
+FILES = words(
+    """
+    alloca assert c complex ctype dl dlfcn endian features fenv float inttypes limits m pthread rt
+    sched setjmp stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib strings threads unistd
+    wchar wctype
+    """
+)
+"""`NAME.h` or `libNAME.so` would be found in place of one that ordinary programs need."""
+
 # Each first word, and what may follow it and an underscore.
 _GLOBALS = {
     "aio": "cancel|error|fsync|init|read|return|suspend|write",
@@ -34,7 +43,7 @@ _GLOBALS = {
     "call": "once",
     "clock": "adjtime|getres|gettime|nanosleep|settime|MONOTONIC|REALTIME",
     "close": "range",
-    "cnd|mtx|thrd|tss|posix|pthread": r"\w+",
+    "cnd|mtx|thrd|tss|posix": r"\w+",
     "epoll|inotify": "add_watch|create|ctl|init|rm_watch|wait",
     "eventfd": "read|write",
     "fts|iconv": "children|close|open|read|set",
