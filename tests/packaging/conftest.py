@@ -24,7 +24,7 @@ LITTER = [
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my packages")
     yield folder
-    shutil.rmtree(folder)  # Each environment is half a gigabyte.
+    shutil.rmtree(folder, ignore_errors=True)  # Each environment is half a gigabyte.
 
 
 @pytest.fixture(scope="session")
