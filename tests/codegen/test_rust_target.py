@@ -6,7 +6,7 @@ from kernbind_codegen import output
 from kernbind_codegen.spec import SpecError, load_spec
 from kernbind_codegen.spec.types import BUILT_IN_NAMES
 from kernbind_codegen.targets import rust
-from kernbind_codegen.targets.rust import naming
+from kernbind_codegen.targets.rust import naming, text
 from tests.codegen.support import load
 from tests.conformance import harness
 
@@ -38,6 +38,7 @@ export const nothing: Map<string, Path> = {{}};
 export const many: [uint16] = [{", ".join(map(str, range(990, 1050)))}];
 export const {LONG}: string = "{"text " * 14}";
 export const count: uint8 = 3;
+export const pi: float64 = 3.14159;
 
 {HOSTILE_DOC} export struct Node {{
     {HOSTILE_DOC} next?: Node;
@@ -52,6 +53,10 @@ export const count: uint8 = 3;
     element?: ElementType<int8>;
 }}
 export struct Leaf {{ kind: "leaf"; }}
+export struct Large {{ kind: "large"; {" ".join(f"{name}: string;" for name in "abcdefghijk")} }}
+export struct Builder {{ add: int8 = 1; isOn: boolean = true; }}
+export newtype Uneven = Leaf | Large;
+export newtype Queue = intrinsic;
 export struct Negated {{ kind: "negated"; inner: Expr; }}
 export newtype Expr = Leaf | Negated;
 export struct Failure {{ code: int32; }}
@@ -63,6 +68,9 @@ export interface Binding {{
     shaped<T>(values?: HostArray<T>, dtype?: ElementType<T>, bare?: T): HostArray<T>;
     unused<T>(values: Map<string, T>, texts: [string], paths: [Path] | undefined): T | undefined;
     any(one: Any, maybe: Any | undefined, later?: Any, more: [Any] = []): Any;
+    len(queue: &readonly Queue): usize;
+    @name("new") renew(queue: &Queue, foo: Builder): Uneven;
+    deep(): Map<string, [Map<string, [[int8 | undefined] | undefined]>]>;
     first(path?: Path): Map<string, [lower_case]>;
     many(a: int8, b: int8, c: int8, d: int8, e: int8, f: int8, g: int8, h: int8): void;
     {LONG}({LONG}: Node, {LONG}Too: Expr, {LONG}Three: [Node] = []): [Node];
@@ -111,10 +119,15 @@ def borrowed_names(folder):
     )
 
 
+def assert_formatted(crate):
+    """Each file by its own name, so that `rustfmt` skips none."""
+    harness.run("rustfmt", "--check", "--edition=2021", *crate.glob("src/*.rs"))
+
+
 def assert_clean(spec, folder):
     harness.require("Rust", "cargo", "cargo-clippy", "rustfmt")
     output.write(rust.render(spec, "core"), folder)
-    harness.run("cargo", "fmt", "--check", cwd=folder)
+    assert_formatted(folder)
     harness.run("cargo", "clippy", "--offline", "--", "-D", "warnings", cwd=folder)
 
 
@@ -133,12 +146,35 @@ def test_hard_constructs_names_and_docs_give_a_clean_crate(tmp_path):
 
 def test_names_of_up_to_32_characters_are_laid_out_as_rustfmt_does(tmp_path):
     harness.require("Rust", "rustfmt")
-    text = "".join(
+    spec = "".join(
         SWEPT.format(name="n" * length, Name="N" + "n" * length, numbers=[*range(length)])
         for length in range(1, 33)
     )
-    output.write(rust.render(load(tmp_path, text), "core"), tmp_path)
+    output.write(rust.render(load(tmp_path, spec), "core"), tmp_path)
+    assert_formatted(tmp_path)
+
+
+@pytest.mark.parametrize("length", [44, 190])
+def test_rustfmt_leaves_a_crate_with_longer_names_alone(tmp_path, length):
+    harness.require("Rust", "rustfmt")
+    spec = SWEPT.format(name="n" * length, Name="N" + "n" * length, numbers=[1])
+    output.write(rust.render(load(tmp_path, spec), "core"), tmp_path)
     harness.run("rustfmt", "--check", "--edition=2021", "src/lib.rs", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("doc", "markdown"),
+    [
+        ("A Buffer<T>, or <script>x</script>", r"A Buffer\<T>, or \<script>x\</script>"),
+        ("A ` alone <b>", r"A ` alone \<b>"),
+        *(
+            (doc, doc)
+            for doc in ["A `Buffer<T>`", "A ``x`<T>``", "If a < b", r"A \<T>", "See <https://a.b>"]
+        ),
+    ],
+)
+def test_a_comment_gains_no_html(doc, markdown):
+    assert text.doc(doc) == f"/// {markdown}\n"
 
 
 def test_a_spec_with_next_to_nothing_gives_a_clean_crate(tmp_path):

@@ -2,12 +2,14 @@
 
 import json
 import re
+from pathlib import PurePosixPath
 
 import pytest
 
+from kernbind_codegen.kernels.naming import distinct
 from kernbind_codegen.kernels.typescript import naming
 from kernbind_codegen.output import has_banner
-from kernbind_codegen.spec import SpecError
+from kernbind_codegen.spec import SpecError, load_spec
 from kernbind_codegen.targets import typescript
 from tests.codegen.support import load
 
@@ -41,6 +43,8 @@ def render(folder, text):
             "name_: string; }",
             "name_",
         ),
+        ("export struct S { valueOf: int8;", "valueOf_: int8; }", "valueOf_"),
+        ("export interface I { f(toString?: int8,", "toString_?: int8): void; }", "toString_"),
         ("export interface I { f(new: int8,", "new_: int8): void; }", "new_"),
         (f"{HANDLE} export interface I {{ then(h: &H): void;", "then_(h: &H): void; }", "then_"),
         (
@@ -84,6 +88,12 @@ def test_every_file_has_a_banner_and_the_manifest_is_json(tmp_path):
     assert json.loads(package["package.json"])["description"] == 'A "quoted" \\ package.'
 
 
+def test_a_package_is_not_named_as_one_of_nodes_modules(tmp_path):
+    (tmp_path / "events.ds").write_text(HANDLE)
+    tree = typescript.render(load_spec([tmp_path / "events.ds"]), "core")
+    assert json.loads(tree[PurePosixPath("package.json")])["name"] == "events_"
+
+
 def test_kernels_keep_their_names_whatever_their_order():
     names = {
         "ns::step": "ns_step_",
@@ -95,4 +105,4 @@ def test_kernels_keep_their_names_whatever_their_order():
         "größe": "größe",
     }
     for order in (list(names), list(reversed(names))):
-        assert naming.assign(order, naming.IN_KERNELS) == [names[each] for each in order]
+        assert distinct(order, naming.IN_KERNELS) == [names[each] for each in order]

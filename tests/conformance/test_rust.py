@@ -57,6 +57,8 @@ def package(tmp_path_factory):
     hostile = folder / 'a "hostile" *\N{REVERSE SOLIDUS}.cu'
     hostile.write_text((RUNNER / "hostile.cu").read_text() + "/// \u202e \x1b \x0c\n")
     bind(hostile, bound / "hostile.rs", "-D", 'QUOTED="a"', "--arch", "sm_80")
+    for source in (harness.FIXTURES / "languages").glob("in_*"):
+        bind(source, bound / f"{source.stem}.rs")
     outdated = bind(RUNNER / "outdated.cu", bound / "outdated.rs")
     outdated.write_text(outdated.read_text().replace("(float* out) {}", "(double* out) {}"))
 

@@ -58,6 +58,8 @@ def project(folder, tools, ledger):
     bind(KERNELS / "zoo.cu", project / "zoo.ts", *target, *ZOO_OPTIONS)
     bind(SOURCES / "hostile.cu", project / "hostile-kernels.ts", *target)
     bind(harness.FIXTURES / "kernels.cu", project / "kernels.ts", *target)
+    for source in (harness.FIXTURES / "languages").glob("in_*"):
+        bind(source, project / f"{source.stem}.ts", *target)
     for name in ("quickstart.ts", "package.json"):
         shutil.copy(ROOT / "examples" / "typescript" / name, project)
     page = (ROOT / "docs" / "typescript.md").read_text()

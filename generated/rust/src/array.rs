@@ -44,15 +44,21 @@ impl<T, S: AsRef<[usize]>, V: AsRef<[T]>> Elements<T> for (S, V) {
     }
 }
 
-impl<T, E: Elements<T> + ?Sized> Elements<T> for &E {
-    fn values(&self) -> &[T] {
-        E::values(self)
-    }
+macro_rules! pointers {
+    ($($type:ty),*) => {$(
+        impl<T, E: Elements<T> + ?Sized> Elements<T> for $type {
+            fn values(&self) -> &[T] {
+                E::values(self)
+            }
 
-    fn dimensions(&self) -> Option<&[usize]> {
-        E::dimensions(self)
-    }
+            fn dimensions(&self) -> Option<&[usize]> {
+                E::dimensions(self)
+            }
+        }
+    )*};
 }
+
+pointers! { &E, &mut E, Box<E>, std::rc::Rc<E>, std::sync::Arc<E> }
 
 /// Elements in C order, with their shape.
 #[derive(Clone, Debug, PartialEq)]

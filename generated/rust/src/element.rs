@@ -176,6 +176,7 @@ plain! {
     f64 = FLOAT64,
     Complex<f32> = COMPLEX64,
     Complex<f64> = COMPLEX128,
+    isize = INT64,
     usize = UINT64,
 }
 
@@ -204,7 +205,7 @@ impl<T: Element, const N: usize> Element for [T; N] {
     }
 }
 
-/// Declares a `#[repr(C)]` struct of elements, and makes it an [`Element`] and a `Value`.
+/// Declares `#[repr(C)]` structs of elements, and makes each an [`Element`] and a `Value`.
 ///
 /// ```
 /// kernbind::element! {
@@ -219,20 +220,25 @@ impl<T: Element, const N: usize> Element for [T; N] {
 /// assert_eq!(Particle::TYPE.size(), 16);
 /// ```
 ///
-/// It may have `#[repr(align(N))]`, but cannot be packed.
+/// One may have `#[repr(align(N))]`, but cannot be packed.
 #[macro_export]
 macro_rules! element {
-    (
+    ($(
         $(#[$attribute:meta])*
         $visibility:vis struct $name:ident {
             $($(#[$field_attribute:meta])* $field_visibility:vis $field:ident: $type:ty),+ $(,)?
         }
-    ) => {
+    )+) => {$(
         #[repr(C)]
         $(#[$attribute])*
         $visibility struct $name {
             $($(#[$field_attribute])* $field_visibility $field: $type,)+
         }
+
+        $(const _: () = ::std::assert!(
+            ::std::mem::size_of::<$type>() == <$type as $crate::Element>::TYPE.size(),
+            "a field must be as large in Rust as it is when encoded",
+        );)+
 
         impl $crate::Element for $name {
             const TYPE: $crate::ElementType =
@@ -259,7 +265,7 @@ macro_rules! element {
                 Self::from($crate::values![$(value.$field),+])
             }
         }
-    };
+    )+};
 }
 
 /// Where C puts a `T` after fields that reach to `end`.

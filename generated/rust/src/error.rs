@@ -36,13 +36,15 @@ pub struct Error {
 
 impl Error {
     /// The error for a wrong argument, for code that wraps this crate.
-    pub fn misuse(message: String) -> Self {
+    pub fn misuse(message: impl Into<String>) -> Self {
+        let message = message.into();
         let record = MisuseRecord::_misuse(message.clone());
         Self::new(Status::Misuse, message).with_record(record)
     }
 
     /// The error for something that can no longer be used, for code that wraps this crate.
-    pub fn stale(message: String) -> Self {
+    pub fn stale(message: impl Into<String>) -> Self {
+        let message = message.into();
         let record = StaleRecord::_stale(message.clone());
         Self::new(Status::Misuse, message).with_record(record)
     }

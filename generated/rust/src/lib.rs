@@ -4,6 +4,21 @@
 //!
 //! The first call loads `libkernbind.so`. See [`load`] for how it is found.
 
+// These judge names, values and shapes that were chosen in the spec.
+#![allow(
+    clippy::approx_constant,
+    clippy::disallowed_names,
+    clippy::enum_variant_names,
+    clippy::large_enum_variant,
+    clippy::len_without_is_empty,
+    clippy::new_ret_no_self,
+    clippy::should_implement_trait,
+    clippy::too_many_arguments,
+    clippy::type_complexity,
+    clippy::upper_case_acronyms,
+    clippy::wrong_self_convention
+)]
+
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 compile_error!("this crate needs 64-bit Linux");
 

@@ -16,6 +16,7 @@ impl GpuOptions {
     }
 
     /// Sets `index`.
+    #[must_use]
     pub fn index(mut self, value: u32) -> Self {
         self.index = value;
         self
@@ -50,6 +51,7 @@ impl EmulatorOptions {
     }
 
     /// Sets `sanitize`.
+    #[must_use]
     pub fn sanitize(mut self, value: bool) -> Self {
         self.sanitize = value;
         self
@@ -107,12 +109,14 @@ impl BufferSliceOptions {
     }
 
     /// Sets `step`.
+    #[must_use]
     pub fn step(mut self, value: usize) -> Self {
         self.step = value;
         self
     }
 
     /// Sets `axis`.
+    #[must_use]
     pub fn axis(mut self, value: usize) -> Self {
         self.axis = value;
         self
@@ -147,6 +151,7 @@ impl BufferWriteAsyncOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
@@ -181,6 +186,7 @@ impl BufferCopyToOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
@@ -215,6 +221,7 @@ impl BufferFillOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
@@ -249,6 +256,7 @@ impl BufferFillZeroOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
@@ -283,6 +291,7 @@ impl BufferScaleOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
@@ -319,6 +328,7 @@ impl KernelSuggestWorkgroupSizeOptions {
     }
 
     /// Sets `shared_bytes_per_thread`.
+    #[must_use]
     pub fn shared_bytes_per_thread(mut self, value: usize) -> Self {
         self.shared_bytes_per_thread = value;
         self
@@ -359,18 +369,21 @@ impl KernelLaunchOptions {
     }
 
     /// Sets `workgroup_size`.
+    #[must_use]
     pub fn workgroup_size(mut self, value: impl Into<WorkgroupSize>) -> Self {
         self.workgroup_size = Some(value.into());
         self
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
     }
 
     /// Sets `shared_bytes`.
+    #[must_use]
     pub fn shared_bytes(mut self, value: usize) -> Self {
         self.shared_bytes = value;
         self
@@ -405,6 +418,7 @@ impl WorkgroupCountOptions {
     }
 
     /// Sets `size`.
+    #[must_use]
     pub fn size(mut self, value: u32) -> Self {
         self.size = value;
         self
@@ -439,6 +453,7 @@ impl DeviceCompileOptions {
     }
 
     /// Sets `options`.
+    #[must_use]
     pub fn options(mut self, value: ProgramOptions) -> Self {
         self.options = Some(value);
         self
@@ -473,6 +488,7 @@ impl DeviceBuildOptions {
     }
 
     /// Sets `options`.
+    #[must_use]
     pub fn options(mut self, value: ProgramOptions) -> Self {
         self.options = Some(value);
         self
@@ -513,18 +529,21 @@ impl KernelDispatchOptions {
     }
 
     /// Sets `workgroup_size`.
+    #[must_use]
     pub fn workgroup_size(mut self, value: impl Into<WorkgroupSize>) -> Self {
         self.workgroup_size = Some(value.into());
         self
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
     }
 
     /// Sets `shared_bytes`.
+    #[must_use]
     pub fn shared_bytes(mut self, value: usize) -> Self {
         self.shared_bytes = value;
         self
@@ -581,6 +600,7 @@ impl DeviceRunOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self
@@ -619,12 +639,14 @@ impl PipelineAddDispatchOptions {
     }
 
     /// Sets `workgroup_size`.
+    #[must_use]
     pub fn workgroup_size(mut self, value: impl Into<WorkgroupSize>) -> Self {
         self.workgroup_size = Some(value.into());
         self
     }
 
     /// Sets `shared_bytes`.
+    #[must_use]
     pub fn shared_bytes(mut self, value: usize) -> Self {
         self.shared_bytes = value;
         self
@@ -659,6 +681,7 @@ impl PipelineRunOptions {
     }
 
     /// Sets `stream`.
+    #[must_use]
     pub fn stream(mut self, value: &Stream) -> Self {
         self.stream = Some(value.clone());
         self

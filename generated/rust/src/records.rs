@@ -103,12 +103,14 @@ impl WorkgroupCount {
     }
 
     /// Sets `y`.
+    #[must_use]
     pub fn y(mut self, value: u32) -> Self {
         self.y = value;
         self
     }
 
     /// Sets `z`.
+    #[must_use]
     pub fn z(mut self, value: u32) -> Self {
         self.z = value;
         self
@@ -159,12 +161,14 @@ impl WorkgroupSize {
     }
 
     /// Sets `y`.
+    #[must_use]
     pub fn y(mut self, value: u32) -> Self {
         self.y = value;
         self
     }
 
     /// Sets `z`.
+    #[must_use]
     pub fn z(mut self, value: u32) -> Self {
         self.z = value;
         self
@@ -278,6 +282,7 @@ impl ProgramText {
     }
 
     /// Sets `name`.
+    #[must_use]
     pub fn name(mut self, value: impl Into<String>) -> Self {
         self.name = Some(value.into());
         self
@@ -358,12 +363,14 @@ impl ProgramOptions {
     }
 
     /// Sets `entries`.
+    #[must_use]
     pub fn entries(mut self, value: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.entries = ffi::list(value);
         self
     }
 
     /// Sets `defines`.
+    #[must_use]
     pub fn defines(
         mut self,
         value: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
@@ -373,30 +380,35 @@ impl ProgramOptions {
     }
 
     /// Sets `include_dirs`.
+    #[must_use]
     pub fn include_dirs(mut self, value: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         self.include_dirs = ffi::list(value);
         self
     }
 
     /// Sets `flags`.
+    #[must_use]
     pub fn flags(mut self, value: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.flags = ffi::list(value);
         self
     }
 
     /// Sets `arch`.
+    #[must_use]
     pub fn arch(mut self, value: impl Into<String>) -> Self {
         self.arch = Some(value.into());
         self
     }
 
     /// Sets `debug`.
+    #[must_use]
     pub fn debug(mut self, value: bool) -> Self {
         self.debug = value;
         self
     }
 
     /// Sets `headers`.
+    #[must_use]
     pub fn headers(
         mut self,
         value: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,

@@ -10,7 +10,8 @@ use crate::{Element, ElementType, Result};
 /// Any value. [`values!`](crate::values!) makes a list of them.
 ///
 /// Rust's numbers convert to plain numbers, which the library encodes as it needs them. For a
-/// number of exactly one type, see [`Value::scalar`].
+/// number of exactly one type, see [`Value::scalar`]. Arrays, slices and tuples convert to lists,
+/// and a reference converts as a clone would.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -112,8 +113,36 @@ from! {
     String => |value| Self::String(value);
     &str => |value| Self::String(value.to_owned());
     AnyHandle => |value| Self::Handle(value);
-    &Value => |value| value.clone();
 }
+
+impl<T: Clone + Into<Value>> From<&T> for Value {
+    fn from(value: &T) -> Self {
+        value.clone().into()
+    }
+}
+
+impl<T: Clone + Into<Value>> From<&[T]> for Value {
+    fn from(items: &[T]) -> Self {
+        Self::List(crate::ffi::list(items))
+    }
+}
+
+/// A tuple of all these, and one of each shorter length.
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Into<Value>, $($rest: Into<Value>),*> From<($first, $($rest),*)> for Value {
+            #[allow(non_snake_case)]
+            fn from(($first, $($rest),*): ($first, $($rest),*)) -> Self {
+                Self::List(vec![$first.into(), $($rest.into()),*])
+            }
+        }
+
+        tuples! { $($rest)* }
+    };
+}
+
+tuples! { A B C D E F G H I J K L }
 
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {

@@ -423,7 +423,7 @@ export class Device extends Handle {
    */
   run<T extends ElementType>(
     name: string,
-    inputs: readonly Buffer<T>[],
+    inputs: readonly Buffer<NoInfer<T>>[],
     output: Buffer<T>,
     options?: { stream?: Stream | undefined },
   ): Event {
@@ -910,7 +910,11 @@ export class Pipeline extends Handle {
    *
    * @throws `ComputeError`
    */
-  add<T extends ElementType>(name: string, inputs: readonly Buffer<T>[], output: Buffer<T>): void {
+  add<T extends ElementType>(
+    name: string,
+    inputs: readonly Buffer<NoInfer<T>>[],
+    output: Buffer<T>,
+  ): void {
     return _calls.pipelineAdd.run(this, name, inputs, output);
   }
 

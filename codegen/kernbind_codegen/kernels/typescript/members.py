@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...targets.typescript.text import Code, Group, array_of, between, call, string
 from .. import model
+from ..naming import distinct
 from . import naming
 from .types import Types, buffer_of, dtype
 
@@ -22,13 +23,13 @@ class Members:
     def __init__(self, module: model.Module, types: Types) -> None:
         kernels, variables = module.kernels, module.variables
         wanted = [*(each.written for each in kernels), *(each.name for each in variables)]
-        names = iter(naming.assign(wanted, naming.IN_KERNELS))
+        names = iter(distinct(wanted, naming.IN_KERNELS))
         self.methods = [_method(next(names), each, types) for each in kernels]
         self.properties = [_property(next(names), each) for each in variables]
 
 
 def _method(name: str, kernel: model.Kernel, types: Types) -> Member:
-    names = naming.assign([each.name for each in kernel.parameters], naming.IN_METHODS)
+    names = distinct([each.name for each in kernel.parameters], naming.IN_METHODS)
     annotations = (types.annotation(each.type) for each in kernel.parameters)
     parameters = [
         *(f"{own}: {type}" for own, type in zip(names, annotations, strict=True)),

@@ -6,6 +6,7 @@ from typing import assert_never
 from ...abi.shapes import ELEMENTS
 from ...targets.typescript.text import array_type, string
 from .. import model
+from ..naming import distinct
 from . import naming
 
 WIDE = ("int64", "uint64")
@@ -19,7 +20,7 @@ _ADDRESS = "uint64"
 
 class Types:
     def __init__(self, declarations: Sequence[model.Declaration]) -> None:
-        names = naming.assign([each.name for each in declarations], naming.IN_MODULE)
+        names = distinct([each.name for each in declarations], naming.IN_MODULE)
         self.names = dict(zip(declarations, names, strict=True))
 
     def annotation(self, type: model.Type) -> str:

@@ -5,13 +5,15 @@ from itertools import product
 
 from ...abi import Abi
 from ...abi import model as abi_model
+from ...abi.typed import as_passed, element_variables
+from ...names import fresh
 from ...spec import Span, SpecError, model, types
 from . import naming
 from .items import Block, Function, Item, Line, angled, signature
 from .layout import Assignment, Code, Group, macro
-from .naming import type_name, unused, value_name
+from .naming import type_name, value_name
 from .records import Record, implied_element
-from .spelling import Spelling, variables
+from .spelling import Spelling
 
 _SAFETY = "# Safety\n\nNothing can check the arguments. They must be as is said above."
 
@@ -84,7 +86,7 @@ class Call:
         self._member = member = function.member
         self._options = function.options and Record(abi, function.options)
         self._slots = [each.slot for each in function.parameters[bool(member.receiver) :]]
-        self._fixed = variables(filter(None, [member.receiver]))
+        self._fixed = element_variables(filter(None, [member.receiver]))
         self._taken = {value_name(slot.name) for slot in self._slots}
         naming.refuse_collisions((value_name(slot.name), slot.span) for slot in self._slots)
         naming.refuse_collisions((type_name(name), member.span) for name in member.generics)
@@ -123,12 +125,12 @@ class Call:
             if implied := self._implied(slot):
                 arguments.append(implied)
             else:
-                taken = spelling.lent(value_name(slot.name), spelling.passed(slot.type))
+                taken = spelling.lent(value_name(slot.name), as_passed(self._abi.spec, slot.type))
                 parameters.append(f"{value_name(slot.name)}: {taken.type}")
                 arguments.append(taken.value)
         symbol, statements = self._function.symbol, []
         if self._options and (with_options or self._implied_options()):
-            name = unused("options", self._taken)
+            name = fresh("options", self._taken)
             parameters += [f"{name}: impl Into<{self._options.type}>"] * with_options
             made = f"{name}.into()" if with_options else self._defaults(self._options)
             statements = self._setting_implied(name, made)
@@ -137,8 +139,8 @@ class Call:
         generics = [f"{name}: Element" for name in self._generics(with_options)]
         result, lifted = self._result(shaped)
         if scoped := self._scoped():
-            scope = unused("scope", self._taken)
-            result = unused("R", [*map(type_name, member.generics), *self._declared()])
+            scope = fresh("scope", self._taken)
+            result = fresh("R", [*map(type_name, member.generics), *self._declared()])
             generics.append(result)
             parameters.append(f"{scope}: impl FnOnce(&{scoped}) -> Result<{result}>")
             lifted += f" => |handle| {self._lending(scope)}"
@@ -181,7 +183,7 @@ class Call:
             member.result,
         ]
         used = {
-            *variables([*(slot.type for slot in slots), member.result]),
+            *element_variables([*(slot.type for slot in slots), member.result]),
             *(type.name for type in bare if isinstance(type, types.Variable)),
         }
         return [type_name(name) for name in member.generics if name in used - {*self._fixed}]

@@ -9,6 +9,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from ...abi import Abi, shapes
 from ...abi.facts import facts
+from ...abi.version import package_version
+from ...names import words
 from ...output import Tree, banner
 from ...spec import model
 from ...templating import environment
@@ -25,6 +27,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "string": text.string,
     "lines": text.long_string,
 }
+_LONGEST_NAME = 32
 _SUPPORT = ("array", "element", "error", "number", "value")
 _FROM_STD = {
     "BTreeMap": "collections::BTreeMap",
@@ -33,7 +36,7 @@ _FROM_STD = {
     "Path": "path::Path",
     "PathBuf": "path::PathBuf",
 }
-_FROM_CRATE = naming.words("ffi Element ElementType Elements HostArray Result Value")
+_FROM_CRATE = words("ffi Element ElementType Elements HostArray Result Value")
 # Comments, strings, and the names that follow a path or start a field or a variant.
 _NOT_IN_SCOPE = re.compile(r'///.*|"(?:\\.|[^"\\])*"|(?:::|\.)\w+|\b\w+:(?!:)')
 
@@ -64,6 +67,8 @@ def crate(abi: Abi) -> Tree:
         "marked": ChainMap(*(records.Record(abi, each).marked() for each in abi.errors)),
         "modules": sorted([*_SUPPORT, *modules]),
         "shapes": shapes,
+        "unformatted": list(modules) if _has_long_name(abi.spec) else [],
+        "version": package_version(abi),
     }
     files = {
         name.removesuffix(".jinja"): templates.get_template(name).render(context)
@@ -76,6 +81,15 @@ def crate(abi: Abi) -> Tree:
         PurePosixPath(name): f"{'//' if name.endswith('.rs') else '#'} {first_line}\n\n{content}"
         for name, content in files.items()
     }
+
+
+def _has_long_name(spec: model.Spec) -> bool:
+    """Around such a name `rustfmt` breaks lines in ways that `lay_out` does not follow."""
+    nodes: list[model.Node] = [*spec.declarations, *spec.members]
+    nodes += (slot for member in spec.members for slot in member.parameters)
+    nodes += (slot for each in spec.declarations for slot in model.slots_of(each))
+    nodes += (case for enum in spec.all(model.Enum) for case in enum.cases)
+    return any(len(node.name) > _LONGEST_NAME for node in nodes)
 
 
 def _modules(abi: Abi, templates: Environment) -> dict[str, str]:

@@ -5,20 +5,13 @@ from dataclasses import dataclass
 
 from .layout import WIDTH, Code, Group
 
-_MOST_PARAMETERS = 7
-"""Beyond which Clippy objects."""
-
 
 @dataclass(frozen=True, slots=True)
 class Function:
     signature: Group
     statements: Sequence[Code]
     doc: str = ""
-
-    @property
-    def attributes(self) -> list[str]:
-        is_long = len(self.signature.items) > _MOST_PARAMETERS
-        return ["#[allow(clippy::too_many_arguments)]"] * is_long
+    attributes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,10 @@
 import re
 from collections.abc import Collection, Iterable
 
-from ...spec import Span, SpecError
+from ... import names
+from ...names import avoiding, words
+from ...spec import Span
 from ...words import pascal_case, snake_case, upper_snake_case
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
 
 KEYWORDS = words(
     "abstract as async await become box break const continue do dyn else enum extern false final "
@@ -33,50 +30,34 @@ _CRATES = KEYWORDS | PATH_KEYWORDS | words("alloc core proc_macro std test")
 
 
 def type_name(name: str) -> str:
-    return _avoiding(_camel(name), _TYPES)
+    return avoiding(_camel(name), _TYPES)
 
 
 def case_name(name: str) -> str:
-    return _avoiding(_camel(name), PATH_KEYWORDS)
+    return avoiding(_camel(name), PATH_KEYWORDS)
 
 
 def constant_name(name: str) -> str:
-    return _avoiding(upper_snake_case(name), _TYPES)
+    return avoiding(upper_snake_case(name), _TYPES)
 
 
 def value_name(name: str, reserved: Collection[str] = (), suffix: str = "") -> str:
     """That of a function, a field or a parameter."""
     snake = re.sub("__+", "_", snake_case(name) + suffix)
-    return escaped(_avoiding(snake, {*reserved, *PATH_KEYWORDS}))
+    return escaped(avoiding(snake, {*reserved, *PATH_KEYWORDS}))
 
 
 def crate_name(prefix: str) -> str:
-    return _avoiding(prefix, _CRATES)
+    return avoiding(prefix, _CRATES)
 
 
 def escaped(name: str) -> str:
     return f"r#{name}" if name in KEYWORDS else name
 
 
-def unused(name: str, taken: Collection[str]) -> str:
-    """A name for something of the target's own, which no caller spells."""
-    while name in taken:
-        name += "_"
-    return name
-
-
-def refuse_collisions(names: Iterable[tuple[str, Span]]) -> None:
-    seen: dict[str, Span] = {}
-    for name, span in names:
-        if name in seen:
-            cause = f"in Rust this needs the name `{name}`, as does what is at {seen[name]}"
-            raise SpecError(span, cause, "rename one of the two")
-        seen[name] = span
+def refuse_collisions(needed: Iterable[tuple[str, Span]]) -> None:
+    names.refuse_collisions(needed, "Rust")
 
 
 def _camel(name: str) -> str:
     return name if re.fullmatch("[A-Z][A-Za-z0-9]*", name) else pascal_case(name)
-
-
-def _avoiding(name: str, reserved: Collection[str]) -> str:
-    return f"{name}_" if name in reserved else name

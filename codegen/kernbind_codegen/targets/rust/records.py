@@ -6,6 +6,7 @@ from itertools import product
 
 from ...abi import Abi
 from ...abi.model import Field, Struct, Union
+from ...abi.typed import as_passed, element_variables, held_inline
 from ...spec import model, types
 from ...spec.types import Builtin, Type
 from . import layout, naming
@@ -13,7 +14,7 @@ from .items import Block, Function, Item, Line, angled, conversion, signature
 from .layout import Assignment, Code, Group, call, macro
 from .literals import literal
 from .naming import case_name, type_name, value_name
-from .spelling import Spelling, Taken, variables
+from .spelling import Spelling, Taken
 
 _NEWER = "What a newer library may give. Only `_` should match it."
 
@@ -38,7 +39,7 @@ def union(abi: Abi, declared: Union) -> Item:
     variants, tags = [], []
     for struct in declared.variants:
         variant = type_name(struct.name)
-        is_recursive = declared.node.name in _held_inline(abi.spec, struct.name)
+        is_recursive = declared.node.name in held_inline(abi.spec, struct.name)
         held = f"Box<{variant}>" if is_recursive else variant
         variants.append(Line(call(variant, held), struct.node.doc))
         tags.append(f"{variant} = {struct.tag:#010x}")
@@ -50,17 +51,6 @@ def union(abi: Abi, declared: Union) -> Item:
         [],
         macro("variants", Group(f"{name} {{ ", tuple(tags), " }")),
     )
-
-
-def _held_inline(spec: model.Spec, name: str) -> set[str]:
-    """What a declaration holds with no list, map or optional between."""
-    found, pending = set[str](), [types.Declared(name)]
-    while pending:
-        for type, _ in model.types_in(spec.lookup(pending.pop())):
-            if isinstance(type, types.Declared) and type.name not in found:
-                found.add(type.name)
-                pending.append(type)
-    return found
 
 
 def implied_element(slot: model.Slot) -> Type | None:
@@ -85,7 +75,7 @@ class Record:
         self._abi, self._struct, self._spelling = abi, struct, Spelling(abi.spec)
         self._is_options = isinstance(struct.node, model.Member)
         self.public = list(filter(self._is_public, struct.fields))
-        self.generics = list(map(type_name, variables(map(self._type, self.public))))
+        self.generics = list(map(type_name, element_variables(map(self._type, self.public))))
         self.name = type_name(struct.name)
         self.type = self.name + angled(self.generics)
 
@@ -136,7 +126,7 @@ class Record:
         return not (self._is_options and implied_element(field.slot))
 
     def _type(self, field: Field) -> Type:
-        return self._spelling.passed(field.slot.type) if self._is_options else field.slot.type
+        return as_passed(self._abi.spec, field.slot.type) if self._is_options else field.slot.type
 
     def _is_boxed(self, field: Field) -> bool:
         """Whether or not it is recursive yet, so that it keeps its type when the spec grows."""
@@ -190,6 +180,7 @@ class Record:
             ),
             [Assignment(f"self.{name} =", value), "self"],
             f"Sets `{name.removeprefix('r#')}`.",
+            ["#[must_use]"],
         )
 
     def _shorthands(self) -> Iterator[Block]:

@@ -1,6 +1,5 @@
 """How Rust spells a spec's types: to own, to lend to a call, and to give to a record."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -63,15 +62,6 @@ class Spelling:
         numbers = (Builtin.BOOLEAN, Builtin.FLOAT32, Builtin.FLOAT64)
         is_plain = type in numbers or isinstance(type, types.Integer | types.ElementType)
         return is_plain or isinstance(self.declaration(type), model.Enum)
-
-    def passed(self, type: Type) -> Type:
-        """A parameter's type, where any value will do for a handle with `@acceptsValue`."""
-        match type:
-            case types.ListOf(element):
-                return types.ListOf(self.passed(element))
-            case types.Optional(element):
-                return types.Optional(self.passed(element))
-        return Builtin.VALUE if self.has(type, "acceptsValue") else type
 
     def owned(self, type: Type) -> str:
         match type:
@@ -145,15 +135,3 @@ class Spelling:
     def _converts(self, type: Type) -> bool:
         is_union = isinstance(self.declaration(type), model.Union)
         return is_union or self.owned(type) == "Value" or self.has(type, "shorthand")
-
-
-def variables(used: Iterable[Type]) -> list[str]:
-    """The type parameters that stand as element types in these, which `owned` spells."""
-    holders = (part for type in used for part in types.walk(type))
-    elements = (
-        element
-        for holder in holders
-        if isinstance(holder, types.Declared | types.HostArray)
-        for element in types.walk(holder)
-    )
-    return list(dict.fromkeys(each.name for each in elements if isinstance(each, types.Variable)))

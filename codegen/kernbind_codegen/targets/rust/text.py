@@ -4,6 +4,7 @@ import re
 
 # Markdown reads a line that starts in any other way as code, a list, a quote or HTML.
 _PROSE = re.compile(r"""[^\W\d_]|["'(]|`(?!``)|\[`|\d+[^\d.)]|# \w""")
+_CODE_OR_TAG = re.compile(r"(?s)(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|\\.|<(?=[A-Za-z/!?])(?!https?:)")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -18,7 +19,7 @@ def doc(text: str, indent: str = "", marker: str = "///") -> str:
 
 def _paragraph(text: str) -> str:
     if all(map(_PROSE.match, text.split("\n"))):
-        return text
+        return _CODE_OR_TAG.sub(lambda found: r"\<" if found[0] == "<" else found[0], text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
 

@@ -40,7 +40,8 @@ def spread_record(function: Function, abi: Abi) -> model.Record | None:
     record = abi.spec.lookup(type) if isinstance(type, types.Declared) else None
     if not isinstance(record, model.Record) or record.tag or record.decorator("shorthand"):
         return None
-    naming.refuse_collisions((each.name, each.span) for each in (*record.fields, *rest) if each)
+    slots = filter(None, (*record.fields, *rest))
+    naming.refuse_collisions((naming.field(each, record), each.span) for each in slots)
     return record
 
 
@@ -91,6 +92,8 @@ class Codecs:
             layout["shorthand"] = "true"
         if spreads:
             layout["spreads"] = "true"
+        slots = (each.slot for each in struct.fields)
+        naming.refuse_collisions((naming.field(each, node), each.span) for each in slots)
         fields = array_of(self._field(each, node) for each in struct.fields)
         return self._apply("record", {**layout, "fields": between("() => ", fields)})
 

@@ -102,8 +102,6 @@ def _error(error: model.Error, spelling: Spelling) -> Iterator[Statement]:
         own = (each for each in slots if not naming.is_message(each))
         return [_field(each, error, Use.RESULT, spelling, "declare ") for each in own]
 
-    slots = {each.name: each for each in model.slots_of(error)}.values()
-    naming.refuse_collisions((naming.field(each, error), each.span) for each in slots)
     name, kind_field = naming.declared(error.name), error.kind_field
     head = f"export class {name} extends {spelling.support('_Failure')}"
     body = declare([*filter(None, [kind_field]), *error.fields])

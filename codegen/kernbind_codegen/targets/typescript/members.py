@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...abi import Abi
 from ...abi.model import Function, Handle
+from ...names import fresh
 from ...spec import Span, model, types
 from . import naming
 from .codecs import call_name, spread_record
@@ -112,6 +113,8 @@ class _Signature:
         """The types of those parameters that have a type variable of their own."""
         self._settled: dict[str, str] = {}
         """How the result spells those variables that an optional parameter may decide."""
+        self._deciders: dict[str, str] = {}
+        """For a variable, the one parameter that decides it. The rest must agree with that."""
         for name in member.generics:
             if name not in self._generics:
                 self._introduce(types.Variable(name))
@@ -164,6 +167,13 @@ class _Signature:
             self._generics[variable.name] = fallback
         elif is_decided:
             self._generics[variable.name] = self._declare(variable.name, f"extends {bound}")
+            lone = (
+                each.name
+                for each in uses
+                if each.default is None and isinstance(each.type, types.Declared)
+            )
+            if decider := next(lone, None):
+                self._deciders[variable.name] = decider
         else:
             name = self._declare(variable.name, f"extends {bound} = {fallback}")
             self._generics[variable.name] = name
@@ -178,7 +188,12 @@ class _Signature:
         return name
 
     def _type(self, slot: model.Slot) -> str:
-        spelled = self._spelling.type(slot.type, Use.PARAMETER, self._generics)
+        decided = {
+            variable: f"{self._spelling.prelude('NoInfer')}<{self._generics[variable]}>"
+            for variable, decider in self._deciders.items()
+            if decider != slot.name and _decides(slot, types.Variable(variable))
+        }
+        spelled = self._spelling.type(slot.type, Use.PARAMETER, self._generics | decided)
         return self._overrides.get(slot.name, spelled)
 
     def _parameters(self) -> list[Code]:
@@ -187,7 +202,10 @@ class _Signature:
         ]
         named = self._optional[1:] if self._spread else self._optional
         plain = (replace(each, type=types.without_undefined(each.type)) for each in named)
-        properties = ((f"{each.name}?", f"{self._type(each)} | undefined") for each in plain)
+        properties = (
+            (f"{naming.field(each, self._member)}?", f"{self._type(each)} | undefined")
+            for each in plain
+        )
         options: Code = object_of(properties, ";")
         if self._spread:
             record = naming.declared(self._spread.name)
@@ -206,7 +224,7 @@ class _Signature:
             if slot.default is not None and has_default(slot):
                 notes.append(f"By default, `{self._spelling.literal(slot.default, slot.type)}`.")
             if notes:
-                yield f"param options.{slot.name} {' '.join(notes)}"
+                yield f"param options.{naming.field(slot, self._member)} {' '.join(notes)}"
         if self._member.error:
             yield f"throws `{naming.declared(self._member.error)}`"
 
@@ -219,7 +237,7 @@ def _decides(slot: model.Slot, variable: types.Variable) -> bool:
 
 
 def _variable(wanted: str, taken: set[str]) -> str:
-    return naming.fresh(naming.declared(wanted), {*taken, "NoInfer", "Promise", "Uint8Array"})
+    return fresh(naming.declared(wanted), {*taken, "NoInfer", "Promise", "Uint8Array"})
 
 
 def _angled(items: Iterable[str]) -> str:

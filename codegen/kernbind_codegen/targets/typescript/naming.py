@@ -3,15 +3,12 @@
 Users' code depends on these sets, so a name may only ever join one if it did not work.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-from ...spec import Span, SpecError, model, types
+from ... import names
+from ...names import avoiding, words
+from ...spec import Span, model, types
 from ...words import camel_case
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
 
 KEYWORDS = words(
     "arguments await break case catch class const continue debugger default delete do else enum "
@@ -42,31 +39,42 @@ SUPPORT_TYPES = {
 _IN_MODULE = KEYWORDS.union(
     words("globalThis promises then"), *SUPPORT.values(), *SUPPORT_TYPES.values()
 )
-_IN_HANDLES = words("as close constructor equals promises then toString valueOf")
-_IN_ERRORS = words("cause constructor message name stack toString")
+# Every object inherits these, so none could leave out a field or an option of that name.
+_IN_OBJECTS = words(
+    "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf"
+)
+_IN_HANDLES = _IN_OBJECTS | words("as close equals promises then")
+_IN_ERRORS = _IN_OBJECTS | words("cause message name stack")
+# Node's own modules win over a package, and a package cannot depend on its namesake.
+_PACKAGES = words(
+    "assert async_hooks buffer child_process cluster console constants crypto dgram "
+    "diagnostics_channel dns domain events fs http http2 https inspector module net os path "
+    "perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls "
+    "trace_events tty url util v8 vm wasi worker_threads zlib koffi node_modules typescript"
+)
 
 
 def declared(name: str) -> str:
     """A type's."""
-    return _unless(name, _IN_MODULE | TYPE_KEYWORDS)
+    return avoiding(name, _IN_MODULE | TYPE_KEYWORDS)
 
 
 def exported(name: str) -> str:
     """A constant's or a function's."""
-    return _unless(name, _IN_MODULE)
+    return avoiding(name, _IN_MODULE)
 
 
 def member(node: model.Member) -> str:
-    return _unless(node.public_name, _IN_HANDLES) if node.receiver else exported(node.public_name)
+    return avoiding(node.public_name, _IN_HANDLES) if node.receiver else exported(node.public_name)
 
 
 def parameter(slot: model.Slot) -> str:
-    return _unless(slot.name, KEYWORDS | {"options"})
+    return avoiding(slot.name, KEYWORDS | {"options"})
 
 
 def field(slot: model.Slot, owner: model.Node) -> str:
     is_own = isinstance(owner, model.Error) and not is_message(slot)
-    return _unless(slot.name, _IN_ERRORS) if is_own else slot.name
+    return avoiding(slot.name, _IN_ERRORS if is_own else _IN_OBJECTS)
 
 
 def is_message(slot: model.Slot) -> bool:
@@ -83,20 +91,9 @@ def error_class(kind: model.ErrorKind) -> str:
     return declared(f"{name[0].upper()}{name[1:].removesuffix('Error')}Error")
 
 
-def fresh(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
+def package(prefix: str) -> str:
+    return avoiding(prefix, _PACKAGES)
 
 
-def refuse_collisions(names: Iterable[tuple[str, Span]]) -> None:
-    seen: dict[str, Span] = {}
-    for name, span in names:
-        if name in seen:
-            cause = f"in TypeScript this needs the name `{name}`, as does what is at {seen[name]}"
-            raise SpecError(span, cause, "rename one of the two")
-        seen[name] = span
-
-
-def _unless(name: str, reserved: Collection[str]) -> str:
-    return f"{name}_" if name in reserved else name
+def refuse_collisions(needed: Iterable[tuple[str, Span]]) -> None:
+    names.refuse_collisions(needed, "TypeScript")

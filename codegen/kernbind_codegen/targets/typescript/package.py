@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ...abi import Abi, lower, shapes
 from ...abi.facts import facts
+from ...abi.version import package_version
 from ...output import Tree, banner
 from ...spec import Spec, types
 from ...templating import environment
@@ -51,6 +52,8 @@ def render(spec: Spec, runtime: str) -> Tree:
     context = {
         "abi": abi,
         "banner": first_line,
+        "package": naming.package(abi.prefix),
+        "version": package_version(abi),
         "statements": statements,
         "members": members,
         "codecs": codecs,

@@ -231,12 +231,6 @@ macro_rules! handle {
             }
         }
 
-        impl$(<$($t),+>)? From<&$name$(<$($t),+>)?> for $crate::Value {
-            fn from(handle: &$name$(<$($t),+>)?) -> Self {
-                Self::from(handle.clone())
-            }
-        }
-
         impl$(<$($t),+>)? ::std::convert::TryFrom<$crate::Value> for $name$(<$($t),+>)? {
             type Error = $crate::Error;
 

@@ -24,7 +24,7 @@ export type Value =
   | readonly Value[]
   | { readonly [key: string]: Value | undefined };
 
-/** One element of type `T`. */
+/** One element of type `T`. A record is its bytes. */
 export type ElementValue<T extends ElementType> = T extends "bool"
   ? boolean
   : T extends "int64" | "uint64"
@@ -33,11 +33,13 @@ export type ElementValue<T extends ElementType> = T extends "bool"
       ? Complex
       : T extends NumberType
         ? number
-        : Value;
+        : Uint8Array;
 
 /** What may be given for one element of type `T`. */
 export type ElementLike<T extends ElementType> =
-  ElementValue<T> | (T extends "bool" ? never : number) | Scalar<T & NumberType>;
+  | ElementValue<T>
+  | (T extends "bool" | `record:${number}` ? never : number)
+  | Scalar<T & NumberType>;
 
 export class Complex {
   /** No other object with these two fields is a complex number. */

@@ -13,7 +13,7 @@ test("a name that is taken gains an underscore, and the rest stay", () => {
 });
 
 export async function uses(error: hostile.Error) {
-  const made = await hostile.promises.then_(Int8Array.of(1), { toString: 1, constructor: "" });
+  const made = await hostile.promises.then_(Int8Array.of(1), { toString_: 1 });
   exactly<hostile.Promise<"int8">>()(made).constructor_({ kind: "__proto__" });
   exactly<Uint8Array>()(made.close_("toString").data);
   exactly<"int8">()(made.equals_(made).first);

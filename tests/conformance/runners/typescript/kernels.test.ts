@@ -4,6 +4,9 @@ import assert, { deepEqual, equal, match } from "node:assert/strict";
 import { after, test } from "node:test";
 import * as kb from "kernbind";
 import * as hostile from "./hostile-kernels.js";
+import * as inPython from "./in_python.js";
+import * as inRust from "./in_rust.js";
+import * as inTypeScript from "./in_typescript.js";
 import { exactly, failure, settled, unchecked } from "./support.js";
 import * as zoo from "./zoo.js";
 
@@ -76,6 +79,21 @@ test("names and text that mean something to JavaScript", () => {
   const rows = device.zeros([2, 3], "float16");
   kernels.then_(rows.transpose(), device.zeros([3], "int16"), 1.5, 1, ONE);
   deepEqual([...kb.widen(rows.read())], [0, 0, 1.5, 0, 0, 0]);
+});
+
+test("kernels that are written in other languages", () => {
+  const device = kb.emulator();
+  const values = device.fromArray(Float32Array.of(1));
+  inPython.load(device).shift(values, 2, true, 1, ONE);
+  inRust.load(device).scale(values, 5n, 1, ONE);
+  inTypeScript.load(device).shift(values, 0.5, 1, ONE);
+  deepEqual(values.read(), Float32Array.of(15.5));
+});
+
+test("an element that is a record is its bytes", () => {
+  const pairs = kb.emulator().empty([2], "record:2");
+  pairs.fill(Uint8Array.of(1, 2));
+  deepEqual(pairs.read(), Uint8Array.of(1, 2, 1, 2));
 });
 
 test("a module refuses a program with other signatures", () => {
@@ -156,6 +174,12 @@ export function mistakes(device: kb.Device, kernels: zoo.Kernels, x: kb.Buffer<"
   device.zeros([1], "uint16").write(device.zeros([1], "float16").read());
   // @ts-expect-error: copying to another element type.
   x.copyTo(doubles);
+  // @ts-expect-error: an output of another element type.
+  device.run("elementwise_add", [x, x], doubles);
+  // @ts-expect-error: inputs of two element types.
+  device.pipeline().add("elementwise_add", [x, doubles], x);
+  // @ts-expect-error: fields, for an element that is known by its size alone.
+  kernels.champion.fill({ position: [0, 0, 0], tag: 0, mass: 0 });
   // @ts-expect-error: an element type cannot be claimed by an annotation.
   const claimed: kb.Buffer<"int32"> = kernels.program.symbol("weights");
   return claimed;

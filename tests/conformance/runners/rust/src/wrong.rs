@@ -10,6 +10,7 @@ fn send<T: Send>() {}
 fn sync<T: Sync>() {}
 
 element! { #[derive(Clone)] struct Holder { text: String } } // error
+element! { struct Linked { next: zoo::Pointer<f32> } } // error
 
 fn kernels(k: &zoo::Kernels, x: &Buffer<f32>, wide: &Buffer<f64>, scenes: &Buffer<zoo::Scene>) {
     k.saxpy(2.0, x, x, 8, 1);
@@ -17,6 +18,7 @@ fn kernels(k: &zoo::Kernels, x: &Buffer<f32>, wide: &Buffer<f64>, scenes: &Buffe
     k.saxpy(2.0, x, x, 8.0, 1); // error
     k.saxpy(2.0, x, x, 1); // error
     k.saxpy(2.0, &[1f32], x, 8, 1); // error
+    k.saxpy(2.0, x, x, 8, (2, 2)); // error
     k.sapxy(2.0, x, x, 8, 1); // error
     k.push(scenes, [0.0; 3], zoo::Mode::Add, 1); // error
     k.push(None, [0.0; 2], zoo::Mode::Add, 1); // error

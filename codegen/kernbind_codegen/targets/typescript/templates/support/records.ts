@@ -69,7 +69,7 @@ export function record(layout: Layout): Codec {
         throw new Refusal(`has no field \`${name}\`: its fields are ${names().join(", ")}`);
       }
     }
-    return fields().map(([name]) => propertyOf(value, name));
+    return fields().map(([name]) => value[name]);
   }
 
   function write(frame: Frame, at: number, value: unknown): void {
@@ -120,13 +120,8 @@ export function union(...variants: (readonly [kind: string, tag: number, codec: 
 /** An object of all but the named properties, if there are any, and then each named one. */
 function gather(value: Readonly<Record<string, unknown>>, names: string[]): unknown[] {
   const rest = Object.entries(value).filter(([name]) => !names.includes(name));
-  const named = names.map((name) => propertyOf(value, name));
+  const named = names.map((name) => value[name]);
   return [rest.length > 0 ? Object.fromEntries(rest) : undefined, ...named];
-}
-
-/** Every object inherits a `constructor` and a `toString`, which are no fields. */
-function propertyOf(value: Readonly<Record<string, unknown>>, name: string): unknown {
-  return name in Object.prototype && !Object.hasOwn(value, name) ? undefined : value[name];
 }
 
 function wrongKind(kind: unknown, kinds: string[]): unknown {

@@ -2,6 +2,12 @@
 
 #[path = "../bound/hostile.rs"]
 mod hostile;
+#[path = "../bound/in_python.rs"]
+mod in_python;
+#[path = "../bound/in_rust.rs"]
+mod in_rust;
+#[path = "../bound/in_typescript.rs"]
+mod in_typescript;
 #[path = "../bound/outdated.rs"]
 mod outdated;
 #[path = "../bound/zoo.rs"]
@@ -26,6 +32,12 @@ element! {
         mass: f64,
         unused: u64,
     }
+
+    #[derive(Clone, Copy)]
+    struct Pair {
+        own: Own,
+        offset: isize,
+    }
 }
 
 fn main() -> Result<()> {
@@ -36,6 +48,8 @@ fn main() -> Result<()> {
         structs(&device, &kernels)?;
         names(&device, &kernels)?;
         hard_cases(&device)?;
+        other_languages(&device)?;
+        conversions(&device, &kernels)?;
         a_panic_ends_a_session(&device, &kernels)?;
         let error = outdated::load(&device).unwrap_err();
         assert_eq!(error.kind(), Some(ComputeErrorKind::InvalidState));
@@ -139,6 +153,34 @@ fn hard_cases(device: &Device) -> Result<()> {
     kernels.text(&out, one())?;
     assert_eq!(out.read()?[0], 6.0);
     assert_eq!(kernels.huge()?.read()?.len(), 16);
+    Ok(())
+}
+
+fn other_languages(device: &Device) -> Result<()> {
+    let values = device.from_array([1.0])?;
+    let launch = (1, KernelDispatchOptions::new().workgroup_size(1));
+    in_python::load(device)?.shift(&values, 2.0, true, launch.clone())?;
+    in_rust::load(device)?.scale(&values, 5, launch.clone())?;
+    in_typescript::load(device)?.shift(&values, 0.5, launch)?;
+    assert_eq!(values.read()?, [15.5]);
+    Ok(())
+}
+
+fn conversions(device: &Device, kernels: &zoo::Kernels) -> Result<()> {
+    let (out, rows) = (device.zeros::<f64>(&[6])?, vec![[0, 0, 0], [0, 0, 9]]);
+    let gains = device.from_array(Box::<[f32]>::from([5.0, 6.0]))?;
+    let scene = (&PARTICLE, &rows[..], &gains, &-1, true);
+    let survey = kernels.program.kernel("survey")?;
+    survey.launch_with(&values![scene, &out], 1, 1)?;
+    assert_eq!(out.read()?, [3.0, 4.5, 9.0, 6.0, -1.0, 1.0]);
+
+    let own = Own::decode(&[0; 32]);
+    let pairs = device.from_array(&mut [Pair { own, offset: -2 }][..])?;
+    assert_eq!(pairs.view::<i64>()?.read()?, [0, 0, 0, 0, -2]);
+
+    let (low, high) = (F16::from_f32(-2.0), F16::from_f32(1.5));
+    assert!(low < high);
+    assert_eq!(format!("{high:.2}"), "1.50");
     Ok(())
 }
 
