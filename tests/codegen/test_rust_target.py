@@ -55,7 +55,7 @@ export const pi: float64 = 3.14159;
 export struct Leaf {{ kind: "leaf"; }}
 export struct Large {{ kind: "large"; {" ".join(f"{name}: string;" for name in "abcdefghijk")} }}
 export struct Builder {{ add: int8 = 1; isOn: boolean = true; }}
-export newtype Uneven = Leaf | Large;
+export newtype V = Leaf | Large;
 export newtype Queue = intrinsic;
 export struct Negated {{ kind: "negated"; inner: Expr; }}
 export newtype Expr = Leaf | Negated;
@@ -69,7 +69,7 @@ export interface Binding {{
     unused<T>(values: Map<string, T>, texts: [string], paths: [Path] | undefined): T | undefined;
     any(one: Any, maybe: Any | undefined, later?: Any, more: [Any] = []): Any;
     len(queue: &readonly Queue): usize;
-    @name("new") renew(queue: &Queue, foo: Builder): Uneven;
+    @name("new") renew(queue: &Queue, foo: Builder, which?: V): V;
     deep(): Map<string, [Map<string, [[int8 | undefined] | undefined]>]>;
     first(path?: Path): Map<string, [lower_case]>;
     many(a: int8, b: int8, c: int8, d: int8, e: int8, f: int8, g: int8, h: int8): void;

@@ -396,8 +396,8 @@ impl Default for KernelLaunchOptions {
     }
 }
 
-impl<V_: Into<WorkgroupSize>> From<V_> for KernelLaunchOptions {
-    fn from(value: V_) -> Self {
+impl<V: Into<WorkgroupSize>> From<V> for KernelLaunchOptions {
+    fn from(value: V) -> Self {
         Self::new().workgroup_size(value)
     }
 }
@@ -556,8 +556,8 @@ impl Default for KernelDispatchOptions {
     }
 }
 
-impl<V_: Into<WorkgroupSize>> From<V_> for KernelDispatchOptions {
-    fn from(value: V_) -> Self {
+impl<V: Into<WorkgroupSize>> From<V> for KernelDispatchOptions {
+    fn from(value: V) -> Self {
         Self::new().workgroup_size(value)
     }
 }
@@ -659,8 +659,8 @@ impl Default for PipelineAddDispatchOptions {
     }
 }
 
-impl<V_: Into<WorkgroupSize>> From<V_> for PipelineAddDispatchOptions {
-    fn from(value: V_) -> Self {
+impl<V: Into<WorkgroupSize>> From<V> for PipelineAddDispatchOptions {
+    fn from(value: V) -> Self {
         Self::new().workgroup_size(value)
     }
 }

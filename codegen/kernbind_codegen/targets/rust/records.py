@@ -7,6 +7,7 @@ from itertools import product
 from ...abi import Abi
 from ...abi.model import Field, Struct, Union
 from ...abi.typed import as_passed, element_variables, held_inline
+from ...names import fresh
 from ...spec import model, types
 from ...spec.types import Builtin, Type
 from . import layout, naming
@@ -201,7 +202,8 @@ class Record:
         if source.startswith("impl IntoIterator") or source == "impl Into<Value>":
             return
         if source.startswith("impl "):
-            bound, source = source.removeprefix("impl "), "V_"
+            declared = (type_name(each.name) for each in self._abi.spec.declarations)
+            bound, source = source.removeprefix("impl "), fresh("V", {*declared, *generics})
             generics.append(f"{source}: {bound}")
         body = f"Self::new().{_setter_name(field)}(value)"
         yield conversion(source, self.type, body, angled(generics))
