@@ -8,6 +8,7 @@ from jinja2 import Environment
 from ...abi import Abi, shapes
 from ...abi.facts import facts
 from ...abi.literals import literal_of
+from ...abi.version import package_version
 from ...output import Tree, banner
 from ...spec import model
 from ...templating import environment
@@ -94,6 +95,7 @@ def _context(abi: Abi, functions: list[Call]) -> dict[str, object]:
         "root": root,
         "shapes": shapes,
         "tables": Tables(abi),
+        "version": package_version(abi),
     }
 
 
