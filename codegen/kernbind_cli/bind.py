@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def bind(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CUDA C++.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="CUDA C++, Python, Rust or TypeScript.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="The module to write.")],
     target: Annotated[
         str, typer.Option(metavar="T", help=f"One of: {', '.join(TARGETS)}.")
