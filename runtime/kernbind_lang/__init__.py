@@ -91,10 +91,10 @@ wave_shuffle_up: _is.Shuffle = _on_device
 wave_shuffle_down: _is.Shuffle = _on_device
 wave_shuffle_xor: _is.Shuffle = _on_device
 
-wave_ballot: Callable[[bool], int] = _on_device
+wave_ballot: Callable[[int], int] = _on_device
 
-wave_any: Callable[[bool], bool] = _on_device
-wave_all: Callable[[bool], bool] = _on_device
+wave_any: Callable[[int], bool] = _on_device
+wave_all: Callable[[int], bool] = _on_device
 
 wave_sum: _is.Reduction = _on_device
 wave_min: _is.Reduction = _on_device
