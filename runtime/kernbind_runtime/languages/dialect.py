@@ -50,6 +50,8 @@ class Dialect:
     """How to write a conversion, for messages."""
     array: str
     """How to write the type of an array."""
+    shared: str
+    """How to make a shared array."""
     kernel: str
     """What makes a function a kernel."""
     immutable: str = ""
@@ -90,7 +92,9 @@ PYTHON = Dialect(
         ".shape": "shape",
         ".size": "size",
         ".ndim": "rank",
-        ".bit_count": "bit_count",
+        **_same("bit_count bit_length", "."),
+        "numpy.minimum": "nan_min",
+        "numpy.maximum": "nan_max",
         "in": "contains",
         "[:]": "slice",
     },
@@ -107,6 +111,7 @@ PYTHON = Dialect(
     length=I64,
     cast="{type}(...)",
     array="{element}[{axes}]",
+    shared="shared(f32, 256)",
     kernel="Mark a function with @kernel.",
     counts_from_end=True,
     bools_are_numbers=True,
@@ -116,6 +121,8 @@ _RUST_METHODS = {
     **_same(f"{MATHS} exp2 log floor ceil trunc round fract recip copysign powf powi pow"),
     **_same("abs min max clamp signum is_nan is_finite to_bits from_bits"),
     **_same("leading_zeros trailing_zeros rotate_left rotate_right abs_diff unsigned_abs"),
+    **_same("count_zeros leading_ones trailing_ones reverse_bits swap_bytes"),
+    **_same("ilog2 is_power_of_two next_power_of_two"),
     **_same("saturating_add saturating_sub div_ceil div_euclid rem_euclid"),
     **_same("len is_empty swap enumerate zip step_by take skip iter iter_mut copied contains"),
     **{f"wrapping_{name}": name for name in ("add", "sub", "mul", "neg")},
@@ -158,6 +165,7 @@ RUST = Dialect(
     length=types.USIZE,
     cast="... as {type}",
     array="&{mut}[{element}]",
+    shared="shared::<f32, 256>()",
     kernel="Mark a function with #[kernel].",
     immutable="declare it with `mut`",
     strict=True,
@@ -211,6 +219,7 @@ TYPESCRIPT = Dialect(
     length=types.WHOLE,
     cast="... as {type}",
     array="{element}[]",
+    shared="shared<f32>(256)",
     kernel="A kernel is a top-level function that returns nothing, and that no other calls.",
     immutable="declare it with `let`",
     like_javascript=True,

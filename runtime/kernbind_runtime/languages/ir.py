@@ -23,6 +23,8 @@ class Variable:
     storage: OneOf["local", "parameter", "reference", "shared", "table", "slice"] = "local"
     mutable: bool = False
     inferred: bool = False
+    by_value: bool = False
+    """Of a Rust parameter that takes a copy of an array."""
     stored: bool = False
     """Whether anything writes to it after it is made."""
     base: Variable | None = None

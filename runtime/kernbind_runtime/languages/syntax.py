@@ -90,6 +90,11 @@ class Borrow(Node):
 
 
 @dataclass(eq=False)
+class Dereference(Node):
+    borrow: Node
+
+
+@dataclass(eq=False)
 class Index(Node):
     base: Node
     indices: Sequence[Node]

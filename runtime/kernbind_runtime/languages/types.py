@@ -66,6 +66,8 @@ class ArrayType:
     shape: tuple[int | None, ...]
     """None for a length that is known only at the launch."""
     writable: bool = True
+    is_borrowed: bool = False
+    """Rust's `&[T; N]`, as against `[T; N]`."""
 
 
 @dataclass(frozen=True, slots=True)

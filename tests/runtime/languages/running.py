@@ -11,9 +11,10 @@ PYTHON, RUST = kb.ProgramFormat.PYTHON, kb.ProgramFormat.RUST
 TYPESCRIPT = kb.ProgramFormat.TYPESCRIPT
 
 
-def program(format, source):
+def program(format, source, warnings=0):
     report = kb.emulator().build(kb.ProgramText(format, textwrap.dedent(source)))
-    assert not report.diagnostics, report.diagnostics
+    severities = [each.severity for each in report.diagnostics]
+    assert severities == [kb.Severity.WARNING] * warnings, report.diagnostics
     return report.program
 
 

@@ -43,6 +43,11 @@ STATEMENTS = {
         "x = shared(f32, 4); x[§4] = 0": "index 4 is outside `x`",
         "atomic_or(§a, 0, 1)": "takes 32- or 64-bit integers, but this is f32",
         "x, y = §1, 2, 3": "expected 2 values",
+        "x = §threadIdx.x": "did you mean `local_id`?",
+        "§atomic_cas(b, 0, 1, 2)": "did you mean `atomic_compare_exchange`?",
+        "x = §sum(a)": "write a `for` loop",
+        "x = §shared(64, f32)": "as in shared(f32, 256)",
+        "x: §f32[64] = shared()": "holds no length",
         "x = n §n": "invalid syntax",
     },
     RUST: {
@@ -60,7 +65,12 @@ STATEMENTS = {
         "{ let x = 1; } b[0] = §x;": "`x` is not defined",
         '§println!("{}", n);': "a macro is not supported",
         "let mut p = §&mut b[0];": "must be given just one value",
-        "let t = [1, 2]; let u = §t;": "copying a whole array",
+        "let r = &mut b[0]; let mut p = §r;": "a name for an array or a borrow",
+        "let x = a[0] §** 2.0;": "Rust has no `**`",
+        "let x = §u8::from(n);": "u8 cannot hold every u32",
+        "let x; if n > 0 { x = 1; } b[0] = §x;": "`x` may have no value yet",
+        "let mut y; for i in 0..n { y = 1; } b[0] = §y;": "`y` may have no value yet",
+        "if §let Some(v) = a.get(0) { v; }": "`if let`",
         "let s = &mut a[1..]; §s[0] = 1.0;": "`a` cannot be changed",
         "let f = §|x| x;": "a closure",
         "let x = a[0].§gamma();": "`.gamma()` is not available",
@@ -88,6 +98,8 @@ STATEMENTS = {
         "const x = §{};": "an object",
         "const x = n §?? 1;": "`??` is not supported",
         "§for (const i in b) {}": "write `for (const x of array)`",
+        "b[0] = 1 + §-n ** 2;": "write `(-x) ** y`",
+        "§Atomics.add(b, 0, 1);": "did you mean `atomicAdd`?",
         "§throw n;": "`throw`",
         "let x: §string;": "`string` is not a type",
     },
@@ -102,6 +114,11 @@ FILES = [
     (PYTHON, "def f(n: i32): return §f(n)\n@kernel\ndef k(): f(1)", "`f` is recursive"),
     (PYTHON, "§def f(n: i32):\n if n: return 1\n@kernel\ndef k(): f(1)", "without returning"),
     (PYTHON, "@kernel\ndef k():\n for i in range(2): pass\n else: §pass", "`else` after a loop"),
+    (
+        PYTHON,
+        "@kernel\ndef k(a: i32[:]):\n for v in a:\n  t = [v]\n  if v: u = t\n a[0] = §u[0]",
+        "each turn of a loop replaces",
+    ),
     (PYTHON, "§def k(): pass", "there is no kernel"),
     (RUST, "§struct P { x: f32 }\n#[kernel] fn k() {}", "a struct"),
     (RUST, "#[kernel] fn k(p: §*mut f32) {}", "a raw pointer"),
@@ -121,13 +138,17 @@ CASES = FILES + [
 ]
 
 
+def marked_place(marked):
+    before = marked.partition("§")[0].split("\n")
+    return kb.SourceLocation("k", len(before), len(before[-1]) + 1)
+
+
 @pytest.mark.parametrize(("format", "marked", "message"), CASES, ids=[each[2] for each in CASES])
 def test_a_fault_is_reported_once_where_it_is(format, marked, message):
-    before = marked.partition("§")[0].split("\n")
     translation = translated(format, marked.replace("§", ""))
     (fault,) = translation.diagnostics
     assert message in fault.message
-    assert fault.location == kb.SourceLocation("k", len(before), len(before[-1]) + 1)
+    assert fault.location == marked_place(marked)
     assert (fault.severity, translation.cuda) == (kb.Severity.ERROR, None)
 
 
@@ -142,11 +163,37 @@ def test_one_build_reports_each_fault_and_none_that_follow_from_them():
     assert named == ["one", "two", "three", "four"]
 
 
-def test_a_value_that_is_thrown_away_is_a_warning():
-    translation = translated(PYTHON, "@kernel\ndef k(a: i32[:]):\n    a[0] == 1")
+@pytest.mark.parametrize(
+    ("format", "statement", "message"),
+    [
+        (PYTHON, "§a[0] == 1", "never used"),
+        (PYTHON, "x = §u8(n) << 8", "shifts every bit out of its u8"),
+        (PYTHON, "pass\n    if n: x = 1\n    b[0] = §x", "`x` may have no value yet"),
+        (RUST, "while §n >= 0 {}", "a u32 is never negative"),
+        (TYPESCRIPT, "let x: i32; §x += 1;", "`x` may have no value yet"),
+    ],
+)
+def test_a_likely_slip_is_a_warning(format, statement, message):
+    marked = FRAMES[format].format(statement)
+    translation = translated(format, marked.replace("§", ""))
     (warning,) = translation.diagnostics
-    assert (warning.severity, warning.location.line) == (kb.Severity.WARNING, 3)
+    assert message in warning.message
+    assert (warning.severity, warning.location) == (kb.Severity.WARNING, marked_place(marked))
     assert translation.cuda
+
+
+@pytest.mark.parametrize(
+    ("format", "statement"),
+    [
+        (PYTHON, "pass\n    if n: x = 1\n    else: return\n    for j in b: y = x\n    b[j] = y"),
+        (RUST, "let x; loop { if n > 0 { x = 1; break; } } b[0] = x;"),
+        (RUST, "let x; match n { 0 => x = 1, 1 => return, _ => x = 2 } b[0] = x;"),
+        (TYPESCRIPT, "let x; switch (n) { case 0: x = 1; break; default: x = 2; } b[0] = x;"),
+        (TYPESCRIPT, "let x; do { x = 1; } while (n < 1); b[0] = x;"),
+    ],
+)
+def test_a_variable_may_get_its_value_on_each_path(format, statement):
+    assert translated(format, FRAMES[format].format(statement)).diagnostics == ()
 
 
 @pytest.mark.parametrize("format", FRAMES)

@@ -52,6 +52,7 @@ SOURCE = textwrap.dedent('''
         out[13] = WEIGHTS[a % 3] + WEIGHTS[-1] + GRID[a & 1][-1] + len(WEIGHTS) + HALF
         out[14] = (a in (1, 7, -7)) + (b not in [2, 3]) * 2 + a.bit_count() * 4
         out[15] = (a < b < 5) + 2 * (-9 < a <= b != 2) + (1 if a else 2.5)
+        out[16] = a.bit_length() + np.maximum(a, b) * 10 + np.minimum(a, 0.5)
 
     @kernel
     def flow(out: f64[:], a: i32, b: i32):
@@ -113,6 +114,14 @@ SOURCE = textwrap.dedent('''
         for dx, dy in ((0, a), (b, 2)):
             pair = dx, dy
             push(out, at, pair[0] + (5, 6)[dy % 2] + min(float("inf"), dx in range(b)))
+        turn_count = 0
+        while True:
+            turn_count += 1
+            latest = turn_count * a
+            if turn_count == 3:
+                break
+            earlier = latest, 0
+        push(out, at, earlier[0])
         push(out, at, recent[b - 1] + recent[-1] + recent[a % 4])
 
     @kernel
@@ -130,7 +139,9 @@ class Annotation(int):
 
 @pytest.fixture(scope="module")
 def built():
-    return program(PYTHON, SOURCE + '\nif __name__ == "__main__":\n    flow = exit()\n')
+    # Nothing shows that `previous` and `earlier` have values when they are read.
+    host = '\nif __name__ == "__main__":\n    flow = exit()\n'
+    return program(PYTHON, SOURCE + host, warnings=2)
 
 
 @pytest.mark.parametrize("name", ["arithmetic", "flow", "effects", "operator"])

@@ -86,6 +86,45 @@ fn flow(out: &mut [f64], n: u32, last: u8) {
     rest[1] = if is_negative && (1..3).contains(&size) { count as f64 } else { -1.0 };
 }
 
+fn cleared(mut pair: [i32; 2]) -> i32 { pair[0] = 0; pair[0] + pair[1] }
+
+fn flip(from: [i32; 2], to: &mut [i32; 2]) { to[0] = from[1]; to[1] = from[0]; }
+
+fn double(pair: &mut [i32; 2]) -> i32 {
+    let (same, before) = (&mut *pair, 2);
+    same[0] *= before;
+    let copy = *pair;
+    let again = pair;
+    again[0] += 1;
+    copy[0]
+}
+
+#[kernel]
+fn copies(out: &mut [f64], a: i32) {
+    let mut v = [a, 2];
+    out[0] = (cleared(v) + v[0] * 10 + cleared([4, 5]) * 100) as f64;
+    flip(v, &mut v);
+    let mut w = v;
+    let kept = (v, 0);
+    w[0] = 9;
+    out[1] = (v[0] + v[1] * 10 + w[0] * 100) as f64;
+    out[2] = 0.0;
+    for each in v { v[1] = 0; out[2] += each as f64; }
+    out[3] = (double(&mut v) + v[0] * 10 + kept.0[1] * 100) as f64;
+}
+
+#[kernel]
+fn bits(out: &mut [f64], a: u32) {
+    let (short, long) = (a as i16, (a as u64) << 32);
+    let all = [
+        a.reverse_bits(), short.reverse_bits() as u16 as u32, long.reverse_bits() as u32,
+        a.swap_bytes(), short.swap_bytes() as u16 as u32, long.swap_bytes() as u32,
+        short.count_zeros(), short.leading_ones(), a.trailing_ones(), long.ilog2(),
+        a.next_power_of_two(), a.is_power_of_two() as u32,
+    ];
+    for (i, each) in all.iter().enumerate() { out[i] = *each as f64; }
+}
+
 #[cfg(test)]
 mod tests { #[test] fn host() { assert!(true); } }
 """
@@ -122,3 +161,23 @@ def test_control_flow_keeps_rusts_meaning(built):
     loops = [7, 4, 1, 5, 1, 253, 254, 255, 0, 10, 11]
     assert outputs(built.kernel("flow"), 7, 255) == [*loops, 18 + 2.5, (17 + 7) * 7 + 6, 210]
     assert outputs(built.kernel("flow"), 0, 0) == [0, 0, 10, 11, 6 + 1.25, 6, 210]
+
+
+def test_an_array_that_is_not_borrowed_is_copied(built):
+    assert outputs(built.kernel("copies"), 7) == [2 + 70 + 500, 2 + 70 + 900, 2 + 7, 4 + 50 + 700]
+
+
+@pytest.mark.parametrize("a", [1, 64, 0x1234E00F])
+def test_functions_of_bits(built, a):
+    word, short = f"{a:032b}", f"{a % 2**16:016b}"
+    swapped = int.from_bytes(a.to_bytes(4), "little")
+    assert outputs(built.kernel("bits"), a) == [
+        *(int(each[::-1], 2) for each in (word, short, word)),
+        *(swapped, swapped >> 16, swapped),
+        short.count("0"),
+        short.index("0"),
+        word[::-1].index("0"),
+        a.bit_length() + 31,
+        2 ** math.ceil(math.log2(a)),
+        word.count("1") == 1,
+    ]

@@ -44,6 +44,9 @@ export function numbers(out: Float64Array, a: i32, b: u32, x: number, bytes: rea
     for (const byte of bytes) hash = Math.imul(hash ^ byte, 16777619) >>> 0;
     out[13] = hash;
     out[14] = a < b && x > (-3) ? 1 | a as u8 : b << 1 as f64;
+    out[15] = Math.max(b - 3, 0) + Math.abs(b - 9) * 10;
+    for (let j = b - 1; j >= 0; j--) out[15] += 100;
+    out[16] = (b - 9) >>> 0;
 }
 
 export default function flow(out: f64[], n: i32) {
@@ -110,6 +113,8 @@ def test_numbers_keep_javascripts_meaning(built, a, b, x):
         (a + 7 or 5) + 200,
         digest,
         1 | a % 256 if a < b else b << 1,
+        max(b - 3, 0) + (9 - b) * 10 + b * 100,
+        2**32 + b - 9,
     ]
     got = outputs(built.kernel("numbers"), a, b, x, data)
     np.testing.assert_allclose(got, expected, rtol=1e-14)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from kernbind_runtime.languages import ir, syntax
 from kernbind_runtime.languages.checker import conversions, names, operators
-from kernbind_runtime.languages.checker.expressions import at_index, check_writable
-from kernbind_runtime.languages.checker.frame import Frame, expected, meaning, scalar
+from kernbind_runtime.languages.checker.expressions import at_index, by_value, check_writable
+from kernbind_runtime.languages.checker.frame import Frame, expected, loaded, meaning, scalar
 from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Value
-from kernbind_runtime.languages.faults import Fault, Place, outside
+from kernbind_runtime.languages.faults import Fault, Place
 from kernbind_runtime.languages.types import I32
 
 
@@ -31,13 +31,10 @@ def _initial(frame: Frame, node: syntax.Node) -> Value:
         isinstance(each, syntax.Borrow) for each in node.items
     ):
         return Group([frame.hold_all(each, _initial(frame, each)) for each in node.items])
-    if isinstance(node, syntax.Borrow) and node.writable:
-        return frame.value(node.place)
-    value = frame.read(node)
-    is_copy = frame.dialect.strict and isinstance(value, Slot) and any(value.read.shape)
-    if is_copy and not isinstance(node, syntax.Borrow):
-        raise Fault(node.at, outside("copying a whole array", "borrow it, or copy its elements"))
-    return value
+    value = frame.value(node)
+    if isinstance(value, Slot) and value.is_borrow:
+        return value
+    return by_value(frame, node, loaded(value))
 
 
 def poison(frame: Frame, pattern: syntax.Node) -> None:
@@ -83,9 +80,9 @@ def bind(
         case syntax.Ignore():
             pass
         case _:
-            value = scalar(value, at)
             with frame.nested() as addressing:
                 slot = target(frame, pattern)
+            value = scalar(value, at)
             value = frame.hold(pattern, value) if addressing else value
             frame.block += addressing
             _store(frame, slot, value, at)
@@ -119,13 +116,28 @@ def _first_store(frame: Frame, node: syntax.Name, value: Value, at: Place) -> No
     local = frame.source.locals[node.name]
     type = names.declared_type(frame, local.type)
     defined = names.define(frame, node, node.name, type, value, not local.once, at)
+    if _is_refilled(frame, value):
+        frame.confine(node.name, defined)
+        return
     frame.scopes[0][node.name] = defined
+    frame.unset -= {node.name}
     if isinstance(defined, Slot) and not isinstance(value, Slot):
         frame.inference.assigned[node.name] = defined.read.variable
 
 
-def target(frame: Frame, node: syntax.Node) -> Slot:
-    slot = frame.value(node)
+def _is_refilled(frame: Frame, value: Value) -> bool:
+    if isinstance(value, Group):
+        return any(_is_refilled(frame, each) for each in value.items)
+    if not isinstance(value, Slot) or not frame.loops:
+        return False
+    return (value.read.variable.base or value.read.variable) in frame.refilled
+
+
+def target(frame: Frame, node: syntax.Node, is_read: bool = False) -> Slot:
+    if isinstance(node, syntax.Name) and not is_read:
+        slot = names.find(frame, node)
+    else:
+        slot = frame.value(node)
     if isinstance(slot, Slot) and not slot.read.shape:
         check_writable(frame, slot, node.at)
         return slot
@@ -139,6 +151,7 @@ def target(frame: Frame, node: syntax.Node) -> Slot:
 
 def _store(frame: Frame, slot: Slot, value: ir.Expression, at: Place) -> None:
     frame.inference.first_type(slot.read.variable, value.type)
+    frame.unset -= {slot.read.variable, slot.read.variable.name}
     stored = conversions.accept(frame, slot.read.variable, value, at)
     frame.block.append(ir.Assign(slot.read.line or at.line, slot.read, stored))
 
@@ -177,7 +190,7 @@ def _update(frame: Frame, node: syntax.Assign, place: syntax.Node) -> Value:
     """A store that finds its target first, or that reads it."""
     early = frame.scalar(node.value) if frame.dialect.strict else None
     with frame.nested() as addressing:
-        slot = target(frame, place)
+        slot = target(frame, place, bool(node.operator))
     if early and addressing:
         early = frame.hold(node, early)
     frame.block += addressing

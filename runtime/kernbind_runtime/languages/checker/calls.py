@@ -9,7 +9,7 @@ from kernbind_runtime.languages import ir, syntax
 from kernbind_runtime.languages.checker import conversions, expressions, names
 from kernbind_runtime.languages.checker.frame import Frame, expected, meaning, scalar, whole
 from kernbind_runtime.languages.checker.results import Result
-from kernbind_runtime.languages.checker.values import Nothing, Slot, Value
+from kernbind_runtime.languages.checker.values import NewArray, Nothing, Slot, Value
 from kernbind_runtime.languages.faults import Fault, Place
 from kernbind_runtime.languages.types import BOOL, Scalar
 
@@ -101,6 +101,8 @@ def _call(node: syntax.Call, frame: Frame) -> Value:
         name = frame.dialect.library.get(callee.name, "")
         if name in BUILTINS:
             return _call_builtin(frame, node, callee, name)
+        if callee.name[0] == ".":  # In `threadIdx.x`, the fault is not in the `.x`.
+            frame.value(node.arguments[0])
     type = frame.value(callee)
     if not isinstance(type, Scalar):
         raise expected("a function", type, callee.at)
@@ -133,7 +135,7 @@ def _call_function(frame: Frame, node: syntax.Call, function: ir.Function) -> Va
     slots = [i for i, each in enumerate(parameters) if each.storage == "reference" and each.mutable]
     values = frame.in_order(node.arguments, slots)
     operands = [
-        _argument(frame, parameter, value, argument.at)
+        _argument(frame, parameter, value, argument)
         for parameter, value, argument in zip(parameters, values, node.arguments, strict=True)
     ]
     frame.function.weight += function.weight
@@ -148,7 +150,14 @@ def _call_function(frame: Frame, node: syntax.Call, function: ir.Function) -> Va
     return Result(node, results).value() if results else Nothing.VOID
 
 
-def _argument(frame: Frame, parameter: ir.Variable, value: Value, at: Place) -> ir.Expression:
+def _argument(
+    frame: Frame, parameter: ir.Variable, value: Value, node: syntax.Node
+) -> ir.Expression:
+    at = node.at
+    if parameter.shape and isinstance(value, NewArray) and value.values:
+        value = names.allocate(frame, node, parameter.name, value, mutable=True)
+    elif parameter.by_value:
+        value = expressions.snapshot(frame, node, value, parameter.stored)
     if not parameter.shape and not (parameter.storage == "reference" and parameter.mutable):
         return conversions.coerce(frame, scalar(value, at), parameter.type, at)
     wanted = frame.dialect.spell(parameter.type, len(parameter.shape), parameter.mutable)

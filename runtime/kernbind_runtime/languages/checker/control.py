@@ -49,10 +49,13 @@ def _test(frame: Frame, node: syntax.Node) -> ir.Expression:
 @meaning.register
 def _if(node: syntax.If, frame: Frame) -> Value:
     test = _test(frame, node.test)
+    before = frame.unset
     with frame.nested() as then:
         first = frame.attempt(functools.partial(frame.read, node.then))
+    after, frame.unset = frame.unset, before
     with frame.nested() as otherwise:
         second = frame.read(node.otherwise) if node.otherwise else Nothing.VOID
+    frame.unset |= after
     if isinstance(first, ir.Expression) and isinstance(second, ir.Expression):
         values = [first, second]
         if first.type != second.type and frame.dialect.bools_are_numbers:
@@ -78,12 +81,17 @@ def _end(node: syntax.Node) -> Place:
 def _loop(frame: Frame, node: syntax.Loop | syntax.For) -> Iterator[OpenLoop]:
     loop = OpenLoop(ir.Loop(node.at.line), node.label, Result(node))
     frame.loops.append(loop)
+    before = frame.unset
     try:
         with frame.scope(), frame.nested(loop.code.body):
             yield loop
     finally:
         frame.loops.pop()
     frame.block.append(loop.code)
+    if isinstance(node, syntax.For) or node.kind == "while":
+        # Python has no other way to declare what a loop finds, so there a loop is taken to run.
+        frame.unset |= {each for each in before if not isinstance(each, str)}
+    frame.unset |= loop.unset
 
 
 def _leave_unless(frame: Frame, test: ir.Expression, loop: ir.Loop, at: Place) -> None:
@@ -113,6 +121,8 @@ def _while(node: syntax.Loop, frame: Frame) -> Value:
             if node.test and node.kind == "do":
                 test = _test(frame, node.test)
                 _leave_unless(frame, test, loop.code, node.test.at)
+    if test == _TRUE:
+        frame.unset = loop.unset
     return loop.result.value() if loop.is_left or test != _TRUE else Nothing.NEVER
 
 
@@ -137,7 +147,7 @@ def _take(frame: Frame, pattern: syntax.Node, item: Value) -> Value:
         case syntax.Binding(name=name, mutable=False), ir.Read(indices=()) as counter:
             frame.scopes[-1][name] = Slot(counter)
         case syntax.Name(name=name), Slot(read=row) if row.shape and frame.is_assigned_once(name):
-            frame.scopes[-1][name] = item
+            frame.confine(name, item)
         case _:
             assignments.bind(frame, pattern, item, None, pattern.at)
     return Nothing.VOID
@@ -155,7 +165,9 @@ def _jump(node: syntax.Jump, frame: Frame) -> Value:
         value = frame.read(node.value) if node.value else Nothing.VOID
         frame.block += loop.result.accept(frame, value, node.at)
         loop.is_left = True
+        loop.unset |= frame.unset
     frame.block.append(ir.Jump(node.at.line, node.word, loop.code))
+    frame.unset = frozenset()
     return Nothing.NEVER
 
 
@@ -163,6 +175,7 @@ def _jump(node: syntax.Jump, frame: Frame) -> Value:
 def _return(node: syntax.Return, frame: Frame) -> Value:
     value = frame.read(node.value) if node.value else Nothing.VOID
     finish(frame, value, node.value or node)
+    frame.unset = frozenset()
     return Nothing.NEVER
 
 

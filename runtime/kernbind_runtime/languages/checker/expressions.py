@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,12 +40,45 @@ def _cast(node: syntax.Cast, frame: Frame) -> Value:
 
 @meaning.register
 def _borrow(node: syntax.Borrow, frame: Frame) -> Value:
-    return frame.value(node.place)
+    value = frame.value(node.place)
+    if isinstance(value, Slot) and (node.writable or value.read.shape):
+        return replace(value, is_borrow=True)
+    return value
+
+
+@meaning.register
+def _dereference(node: syntax.Dereference, frame: Frame) -> Value:
+    value = frame.value(node.borrow)
+    return replace(value, is_borrow=False) if isinstance(value, Slot) else value
+
+
+def by_value(frame: Frame, node: syntax.Node, value: Value) -> Value:
+    """Rust copies an array that it does not borrow."""
+    if not frame.dialect.strict or not isinstance(value, Slot) or value.is_borrow:
+        return value
+    if not value.read.shape or not all(value.read.shape):
+        return value
+    read, shape = frame.hold_slot(node, value).read, tuple(filter(None, value.read.shape))
+    frame.spend(math.prod(shape), node.at)
+    axes = ([literal(types.I32, each) for each in range(length)] for length in shape)
+    values = [replace(read, indices=read.indices + each) for each in itertools.product(*axes)]
+    return NewArray(None if read.type.weak else read.type, shape, values)
+
+
+def snapshot(frame: Frame, node: syntax.Node, value: Value, is_changed: bool = False) -> Value:
+    """An array that is used by value, which needs a copy only if either may be changed."""
+    if not isinstance(value, Slot) or not (is_changed or value.read.variable.mutable):
+        return value
+    copy = by_value(frame, node, value)
+    if not isinstance(copy, NewArray):
+        return value
+    return names.allocate(frame, node, value.read.variable.name, copy, mutable=is_changed)
 
 
 @meaning.register
 def _tuple(node: syntax.Tuple, frame: Frame) -> Value:
-    return Group(frame.in_order(node.items)) if node.items else Nothing.VOID
+    pairs = zip(node.items, frame.in_order(node.items), strict=True)
+    return Group([snapshot(frame, *each) for each in pairs]) if node.items else Nothing.VOID
 
 
 @meaning.register
@@ -165,7 +199,7 @@ def check_writable(frame: Frame, slot: Slot, at: Place) -> None:
         if variable.storage == "table":
             remedy = "it is a constant"
         elif variable.storage == "reference" or (
-            variable.storage == "parameter" and variable.shape
+            variable.storage == "parameter" and variable.shape and not variable.by_value
         ):
             remedy = "declare it with `&mut`" if frame.dialect.strict else "it is readonly"
         else:

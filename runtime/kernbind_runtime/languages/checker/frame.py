@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from kernbind_runtime.languages import ir, syntax
 from kernbind_runtime.languages.checker.folding import TooLarge
@@ -46,6 +46,10 @@ def meaning(node: syntax.Node, frame: Frame) -> Value:
     raise Fault(node.at, invalid or "this is not a value")
 
 
+Unset: TypeAlias = frozenset[str | ir.Variable]
+"""What may have no value yet: Python's variables by name, and the others' as they are."""
+
+
 @dataclass
 class OpenLoop:
     code: ir.Loop
@@ -53,6 +57,8 @@ class OpenLoop:
     result: Result
     continues: bool = True
     is_left: bool = False
+    unset: Unset = frozenset()
+    """Where it is left."""
 
 
 @dataclass
@@ -69,6 +75,11 @@ class Frame:
     warnings: list[Fault] = field(default_factory=list)
     tables: dict[str, Slot] = field(default_factory=dict)
     prologue: ir.Block = field(default_factory=list)
+    unset: Unset = frozenset()
+    refilled: set[ir.Variable] = field(default_factory=set)
+    """The arrays that a loop makes. Each turn's takes the storage of the last."""
+    confined: set[str] = field(default_factory=set)
+    """Python's names for arrays, where they cannot last for the whole function."""
     _made: Counter[syntax.Node] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -129,28 +140,30 @@ class Frame:
         self.checker.store(self, whole(variable), value, node.at)
         return whole(variable)
 
-    def hold(self, node: syntax.Node, value: ir.Expression, name: str = "value") -> ir.Expression:
+    def hold(
+        self, node: syntax.Node, value: ir.Expression, name: str = "value", copies: bool = False
+    ) -> ir.Expression:
         """An expression that keeps this value whatever runs next, and is cheap to repeat."""
         match value:
             case ir.Literal() | ir.Length():
                 return value
-            case ir.Read(variable=variable) if not variable.mutable and not variable.shape:
+            case ir.Read(variable=variable) if not (variable.mutable or variable.shape or copies):
                 return value
         return self.temporary(node, value, name)
 
-    def hold_slot(self, node: syntax.Node, slot: Slot) -> Slot:
-        indices = tuple(self.hold(node, each, "index") for each in slot.read.indices)
+    def hold_slot(self, node: syntax.Node, slot: Slot, copies: bool = False) -> Slot:
+        indices = tuple(self.hold(node, each, "index", copies) for each in slot.read.indices)
         return replace(slot, read=replace(slot.read, indices=indices))
 
-    def hold_all(self, node: syntax.Node, value: Value) -> Value:
+    def hold_all(self, node: syntax.Node, value: Value, copies: bool = False) -> Value:
         match value:
             case Slot():
-                return self.hold_slot(node, value)
+                return self.hold_slot(node, value, copies)
             case Group():
-                return Group([self.hold_all(node, each) for each in value.items])
+                return Group([self.hold_all(node, each, copies) for each in value.items])
             case NewArray():
                 return replace(value, values=[self.hold(node, each) for each in value.values])
-        return self.hold(node, value) if isinstance(value, ir.Expression) else value
+        return self.hold(node, value, copies=copies) if isinstance(value, ir.Expression) else value
 
     def in_order(self, nodes: Sequence[syntax.Node], slots: Sequence[int] = ()) -> list[Value]:
         """The values from left to right: each is held if a later one has effects.
@@ -171,6 +184,11 @@ class Frame:
 
     def is_assigned_once(self, name: str) -> bool:
         return bool(self.source and name in self.source.locals and self.source.locals[name].once)
+
+    def confine(self, name: str, value: Value) -> None:
+        self.scopes[-1][name] = value
+        self.confined.add(name)
+        self.unset -= {name}
 
     def spend(self, nodes: int, at: Place) -> None:
         if nodes > MOST_NODES:

@@ -7,7 +7,7 @@ from kernbind_runtime.languages.checker import conversions, expressions, names
 from kernbind_runtime.languages.checker.calls import Site, builtin
 from kernbind_runtime.languages.checker.folding import apply, convert, literal
 from kernbind_runtime.languages.checker.frame import expected, scalar_type, whole
-from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Value
+from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Type, Value
 from kernbind_runtime.languages.dialect import GRID
 from kernbind_runtime.languages.faults import MOST_RANK, Fault
 from kernbind_runtime.languages.types import BOOL, I32, I64, U32, ArrayType
@@ -65,8 +65,10 @@ def _slice(site: Site) -> Value:
 def _new_array(site: Site) -> Value:
     if not site.values and site.name == "shared":
         return NewArray(None, (), ())
-    if not site.values:
-        raise Fault(site.at, f"{site.what} needs the type and the length of its array")
+    example = site.frame.dialect.shared.replace("shared", site.name)
+    misuse = Fault(site.at, f"{site.what} takes a type and then each length, as in {example}")
+    if not site.values or not isinstance(site.values[0], Type):
+        raise misuse
     type, *rest = site.values
     lengths = rest[0].items if len(rest) == 1 and isinstance(rest[0], Group) else rest
     shape = tuple(names.length_of(site.frame, each, site.nodes[-1].at) for each in lengths)
@@ -74,7 +76,7 @@ def _new_array(site: Site) -> Value:
         shape, type = (*shape, *filter(None, type.shape)), type.element
     element = scalar_type(type, site.nodes[0].at)
     if not shape:
-        raise Fault(site.at, f"{site.what} needs the length of its array")
+        raise misuse
     names.check_rank(len(shape), site.at)
     return NewArray(element, shape, [literal(element, 0)] if site.name == "local" else [])
 

@@ -111,7 +111,18 @@ def _owner(site: Site) -> types.Scalar | None:
 def _from(site: Site) -> Value:
     if (type := _owner(site)) is None:
         raise Fault(site.at, "`from` needs a type before it, as in f32::from(x)")
-    return conversions.cast(site.frame, site.scalar(0), type, site.at)
+    value = site.scalar(0)
+    if site.callee.name == "::from" and not (value.type.weak or _is_within(value.type, type)):
+        raise Fault(site.at, f"{type} cannot hold every {value.type}; write `... as {type}`")
+    return conversions.cast(site.frame, value, type, site.at)
+
+
+def _is_within(inner: types.Scalar, outer: types.Scalar) -> bool:
+    if inner == BOOL or outer == BOOL:
+        return inner == BOOL
+    if outer.is_float:
+        return inner.bits < outer.bits or inner == outer
+    return inner.is_integer and outer.lowest <= inner.lowest and inner.highest <= outer.highest
 
 
 @builtin("to_bits", 1)
@@ -183,21 +194,6 @@ def _distance(site: Site) -> Value:
     site.integer(0)
     a, *rest = map(site.firm, site.numbers())
     return apply(types.unsigned(a.type), "abs_diff", a, *(rest or [literal(a.type, 0)]))
-
-
-@builtin("rotate_left rotate_right", 2)
-def _rotate(site: Site) -> Value:
-    value = site.integer(0)
-    return apply(value.type, site.name, value, site.firm(site.integer(1)))
-
-
-@builtin("popcount leading_zeros trailing_zeros bit_count", 1)
-def _count_bits(site: Site) -> Value:
-    site.integer(0)
-    value, name = site.firm(site.scalar(0)), site.name
-    if name == "bit_count":  # Python counts the bits of the magnitude.
-        value, name = apply(value.type, "abs", value), "popcount"
-    return convert(apply(I32, name, value), site.frame.dialect.index)
 
 
 def _word(site: Site, position: int, type: types.Scalar) -> ir.Expression:

@@ -8,6 +8,7 @@ from kernbind_runtime.languages import ir, syntax
 
 # Some of these are imported only for the checks that they register.
 from kernbind_runtime.languages.checker import (  # noqa: F401
+    bits,
     control,
     conversions,
     intrinsics,
@@ -155,6 +156,7 @@ def _body(frame: Frame, source: syntax.Function) -> Value:
     for each in source.parameters:
         slot = frame.attempt(lambda: _parameter(frame, each))  # noqa: B023
         frame.scopes[0][each.name.name] = slot
+    frame.unset = frozenset(source.locals.keys() - frame.scopes[0].keys())
     frame.result = Result(source, _results(frame, source))
     value = frame.read(source.body)
     if value is Nothing.VOID and frame.result.variables:
@@ -185,7 +187,10 @@ def _parameter(frame: Frame, parameter: syntax.Parameter) -> Value:
         case ArrayType() if is_kernel and any(type.shape):
             raise Fault(at, "a kernel's array has the length of its argument; declare none")
         case ArrayType():
-            variable = ir.Variable(name, type.element, type.shape, "parameter", type.writable)
+            by_value = frame.dialect.strict and not type.is_borrowed and all(type.shape)
+            mutable = parameter.name.mutable if by_value else type.writable
+            variable = ir.Variable(name, type.element, type.shape, "parameter", mutable)
+            variable.by_value = by_value
         case Reference() if is_kernel:
             raise Fault(at, "a kernel cannot take a reference to one number; take a slice")
         case Reference():
@@ -193,4 +198,5 @@ def _parameter(frame: Frame, parameter: syntax.Parameter) -> Value:
         case _:
             variable = ir.Variable(name, type, (), "parameter", parameter.name.mutable)
     frame.function.parameters.append(variable)
-    return Slot(whole(variable))
+    is_reference = variable.storage == "reference" and variable.mutable
+    return Slot(whole(variable), is_reference or (bool(variable.shape) and not variable.by_value))

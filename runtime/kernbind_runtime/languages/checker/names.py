@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
-import difflib
 import math
 from dataclasses import replace
 
@@ -18,8 +16,8 @@ from kernbind_runtime.languages.checker.frame import (
     scalar_type,
     whole,
 )
+from kernbind_runtime.languages.checker.hints import unknown
 from kernbind_runtime.languages.checker.values import Group, NewArray, Nothing, Slot, Type, Value
-from kernbind_runtime.languages.dialect import PYTHON
 from kernbind_runtime.languages.faults import (
     MOST_LOCAL_BYTES,
     MOST_RANK,
@@ -39,21 +37,16 @@ def is_local(frame: Frame, name: str) -> bool:
     return local(frame, name) is not None or bool(frame.source and name in frame.source.locals)
 
 
-def unknown(frame: Frame, node: syntax.Name | syntax.Library) -> Fault:
-    known = [*frame.dialect.library, *frame.dialect.types]
-    if isinstance(node, syntax.Name):
-        known += [*frame.checker.items, *(name for scope in frame.scopes for name in scope)]
-        message = f"`{node.name}` is not defined"
-        if frame.dialect is PYTHON and node.name in vars(builtins):
-            return Fault(node.at, f"`{node.name}` is not available in a kernel")
-    else:
-        message = f"`{node.written}` is not available in a kernel"
-    close = difflib.get_close_matches(node.name[:100], known[:1000], 1, 0.75)
-    return Fault(node.at, message + "".join(f"; did you mean `{each}`?" for each in close))
-
-
 @meaning.register
 def _name(node: syntax.Name, frame: Frame) -> Value:
+    value = find(frame, node)
+    if node.name in frame.unset or (isinstance(value, Slot) and value.read.variable in frame.unset):
+        message = f"`{node.name}` may have no value yet; give it one on every path to here"
+        (frame.faults if frame.dialect.strict else frame.warnings).append(Echo(node.at, message))
+    return value
+
+
+def find(frame: Frame, node: syntax.Name) -> Value:
     name = node.name
     match local(frame, name):
         case Nothing():
@@ -73,6 +66,9 @@ def _unassigned(frame: Frame, node: syntax.Name) -> Value:
     if frame.loops and (variable := frame.inference.assigned.get(node.name)):
         variable.mutable = True
         return Slot(whole(variable))
+    if node.name in frame.confined:
+        message = "names an array that each turn of a loop replaces, so it lasts only for its block"
+        raise Fault(node.at, f"`{node.name}` {message}; copy the elements that you need")
     frame.inference.miss(node.name)
     raise Fault(node.at, f"`{node.name}` is used before it is given a value")
 
@@ -113,7 +109,8 @@ def _library(node: syntax.Library, frame: Frame) -> Value:
     if builtin is None:
         raise unknown(frame, node)
     if builtin not in CONSTANTS:
-        raise Fault(node.at, f"`{node.written}` is a function; call it, as in {node.written}(...)")
+        example = frame.dialect.shared if builtin == "shared" else f"{node.written}(...)"
+        raise Fault(node.at, f"`{node.written}` is a function; call it, as in {example}")
     owner = scalar_type(type_of(frame, node.owner), node.at) if node.owner else None
     return constant(builtin, node, owner)
 
@@ -162,7 +159,7 @@ def _array_of(node: syntax.ArrayOf, frame: Frame) -> Value:
 def _reference_to(node: syntax.ReferenceTo, frame: Frame) -> Value:
     type = type_of(frame, node.type)
     if isinstance(type, ArrayType):
-        return replace(type, writable=node.writable)
+        return replace(type, writable=node.writable, is_borrowed=True)
     return Reference(scalar_type(type, node.type.at), node.writable)
 
 
@@ -189,6 +186,7 @@ def define(
         variable = frame.variable(node, fresh)
         if not declared and variable is fresh:
             frame.inference.untyped.add(variable)
+        frame.unset |= {variable}
         return Slot(whole(variable))
     first = scalar(value, at)
     first = conversions.coerce(frame, first, declared, at) if declared else first
@@ -220,7 +218,8 @@ def _alias(
             isinstance(value, Slot) and value.read.type == element and fits(value.read.shape, shape)
         ):
             raise Fault(at, "this does not have the type that is declared for it")
-    return frame.hold_all(node, value)
+    # In Python the name outlives a turn of a loop, and the next turn assigns its parts anew.
+    return frame.hold_all(node, value, copies=bool(frame.loops) and not frame.dialect.strict)
 
 
 def declared_array(frame: Frame, type: Type | None, value: Value, at: Place) -> NewArray:
@@ -244,7 +243,7 @@ def fits(shape: tuple[int | None, ...], wanted: tuple[int | None, ...]) -> bool:
 
 def allocate(frame: Frame, node: syntax.Node, name: str, array: NewArray, mutable: bool) -> Slot:
     if not array.shape:
-        raise Fault(node.at, "the type and the length of this shared array are not given")
+        raise Fault(node.at, f"a shared array needs a type and a length: {frame.dialect.shared}")
     element = array.element or array.values[0].type
     fresh = ir.Variable(name, element, array.shape, mutable=mutable, inferred=not array.element)
     variable = frame.variable(node, fresh)
@@ -252,6 +251,8 @@ def allocate(frame: Frame, node: syntax.Node, name: str, array: NewArray, mutabl
     if array.values:
         values = [conversions.accept(frame, variable, each, node.at) for each in array.values]
         frame.block.append(ir.Fill(node.at.line, variable, values))
+        if frame.loops:
+            frame.refilled.add(variable)
     else:
         variable.storage, frame.function.has_effects = "shared", True
         frame.function.shared.add(variable)

@@ -33,6 +33,8 @@ def binary(
     if operation == "div" and not (left.type.is_float or right.type.is_float):
         left, right = (become(frame, each, WEAK_FLOAT, at) for each in (left, right))
     left, right = unify(frame, [left, right], at, what)
+    if operation == "sub" and frame.dialect.like_javascript and left.type == U32:
+        left, right = convert(left, WHOLE), convert(right, WHOLE)  # `n - 1` may be negative.
     if left.type.is_float:
         return apply(left.type, "div" if operation == "quot" else operation, left, right)
     if operation in _DIVISIONS and isinstance(right, ir.Literal) and not right.value:
@@ -71,6 +73,10 @@ def _shift(
             raise Fault(at, "the count of a shift cannot be negative")
         if not count.type.weak and (left.type.weak or left.type.bits < count.type.bits):
             left, count = unify(frame, [left, count], at, what)
+        is_past = isinstance(count, ir.Literal) and count.value >= left.type.bits
+        if is_past and operation == "shift_out_left" and not left.type.weak:
+            message = f"this shifts every bit out of its {left.type}; convert it to a wider type"
+            frame.warnings.append(Fault(at, message))
     elif frame.dialect.like_javascript and isinstance(left, ir.Literal) and left.type.weak:
         left = literal(I32, left.value)
     if operation == "shift_unsigned":
@@ -224,6 +230,10 @@ def _compare(node: syntax.Compare, frame: Frame) -> Value:
     values = frame.in_order([first, second])
     left, right = scalar(values[0], first.at), scalar(values[1], second.at)
     if not rest:
+        is_zero = isinstance(right, ir.Literal) and right.value == 0
+        if is_zero and left.type.kind == "uint" and node.operators[0] in ("<", ">="):
+            message = f"a {left.type} is never negative, but wraps; convert it to a signed type"
+            frame.warnings.append(Fault(node.at, message))
         return compare(frame, node.operators[0], left, right, node.at)
     right = frame.hold(second, right)
     holds = compare(frame, node.operators[0], left, right, node.at)

@@ -23,6 +23,8 @@ def begin(frame: Frame, node: syntax.For, sequence: Value, loop: ir.Loop) -> Val
     name = node.pattern.name if isinstance(node.pattern, syntax.Binding) else "counter"
     if isinstance(sequence, Range) and not sequence.inclusive:
         return _count(frame, node, _typed(frame, node, sequence), name, loop)
+    if isinstance(sequence, Slot) and sequence.read.variable.storage == "local":
+        sequence = expressions.snapshot(frame, node.sequence, sequence)
     counted = _counted(frame, node.sequence, sequence)
     steps = Range(literal(U64, 0), frame.hold(node, counted.count, "count"), literal(U64, 1))
     return counted.item(_count(frame, node, steps, "counter", loop))
@@ -190,7 +192,7 @@ def _iter(site: Site) -> Value:
 def _iter_mut(site: Site) -> Value:
     array = site.frame.hold_slot(site.node, site.array(0))
     count = expressions.length(array.read, U64)
-    return Counted(count, lambda k: expressions.at_index(array, k, site.at))
+    return Counted(count, lambda k: Slot(expressions.at_index(array, k, site.at).read, True))
 
 
 @builtin("contains", 2)

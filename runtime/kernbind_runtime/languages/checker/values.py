@@ -22,6 +22,8 @@ class Slot:
     """An array, or a scalar that is named and not yet read."""
 
     read: ir.Read
+    is_borrow: bool = False
+    """In Rust a second name for a borrow shares its place. One for anything else is a copy."""
 
 
 @dataclass(frozen=True, slots=True)

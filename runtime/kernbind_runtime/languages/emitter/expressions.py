@@ -138,6 +138,8 @@ class Printer:
                 return self._convert(operand, type)
             case "reinterpret", [operand]:
                 return Code(f"kb::reinterpret<{c_type(type)}>({self.text(operand)})")
+            case "reverse_bits", [operand]:
+                return Code(f"::__brev{'ll' if type.bits == 64 else ''}({self.text(operand)})")
             case "from_end", [index, _] if self.signs.is_natural(index):
                 return self.code(index)
             case "from_end", [index, length]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import copy
 import re
 
 from kernbind_runtime.languages import syntax
 from kernbind_runtime.languages.dialect import INTRINSICS, MATHS, PYTHON
-from kernbind_runtime.languages.faults import Fault, Place
+from kernbind_runtime.languages.faults import Fault, Place, outside
 from kernbind_runtime.languages.parsers import reader
 from kernbind_runtime.languages.types import SCALARS
 
@@ -43,6 +44,7 @@ _REFUSED: dict[type[ast.AST], tuple[str, str]] = {
     **dict.fromkeys((ast.Lambda, ast.FunctionDef), ("a nested function", "define it at the top")),
     ast.JoinedStr: ("a string", ""),
     ast.ClassDef: ("a class", ""),
+    ast.Assert: ("`assert`", "check on the host, or `return` early"),
     ast.Delete: ("`del`", ""),
     ast.Slice: ("this slice", "write `a[start:stop]`, with no step"),
     ast.Starred: ("`*` before a value", ""),
@@ -136,7 +138,10 @@ class CodeReader(reader.Reader[ast.AST]):
                 otherwise = self.node(rest[0]) if is_elif else self._block(rest) if rest else None
                 return syntax.If(at, self.node(node.test), self._block(node.body), otherwise)
             case ast.While(orelse=[first, *_]) | ast.For(orelse=[first, *_]):
-                raise self.refusal(first, "`else` after a loop", "set a flag before the `break`")
+                message = outside("`else` after a loop", "set a flag before the `break`")
+                loop = copy.copy(node)
+                loop.orelse = []
+                return syntax.Block(at, [self.node(loop), syntax.Invalid(place(first), message)])
             case ast.While():
                 return syntax.Loop(at, self._block(node.body), self.node(node.test))
             case ast.For():
@@ -294,6 +299,9 @@ class CodeReader(reader.Reader[ast.AST]):
                 return syntax.ArrayOf(at, self.node(element, self.type), [None] * len(axes))
             case ast.Name() | ast.Attribute():
                 return self._imported(node) or syntax.Name(at, _last(node))
+            case ast.Subscript(value=element) if _last(element) in SCALARS:
+                remedy = f"write `{_last(element)}[:]`, or make one with {PYTHON.shared}"
+                raise Fault(at, f"the type of an array holds no length; {remedy}")
         raise Fault(at, "this is not a type of kernels, such as f32, f32[:] or f32[:, :]")
 
 

@@ -39,7 +39,7 @@ class CodeReader(TreeReader):
         "struct_item": ("a struct", "pass its fields one by one"),
         "enum_item": ("an enum", "use constants"),
         "mod_item": ("a module", "put its functions at the top level"),
-        "let_condition": ("`if let`", ""),
+        "let_condition": ("`if let`", "compare the index with `.len()`, or use `match`"),
         "try_expression": ("`?`", ""),
     }
 
@@ -56,7 +56,8 @@ class CodeReader(TreeReader):
         found = _ATTRIBUTE.match(text(raw))
         name, arguments = found.groups() if found else ("", "")
         if name not in _HINTS and (not name or name != expected or arguments.strip("() ")):
-            raise self.refusal(raw, f"the attribute `{text(raw)[:60]}`")
+            remedy = f"write `let mut t = {RUST.shared};`" if name == "shared" else ""
+            raise self.refusal(raw, f"the attribute `{text(raw)[:60]}`", remedy)
 
     def on_identifier(self, raw: Node) -> syntax.Node:
         name = text(raw).removeprefix("r#")
@@ -107,7 +108,9 @@ class CodeReader(TreeReader):
         symbol, operand = raw.children[0].type, self.inner(raw)
         if symbol == "-" and isinstance(operand, syntax.Number) and operand.suffix:
             return syntax.Number(self.place(raw), -operand.value, operand.suffix)  # -128i8
-        return operand if symbol == "*" else syntax.Unary(self.place(raw), symbol, operand)
+        if symbol == "*":
+            return syntax.Dereference(self.place(raw), operand)
+        return syntax.Unary(self.place(raw), symbol, operand)
 
     on_negative_literal = on_unary_expression
     on_unsafe_block = on_expression_statement = TreeReader.inner
@@ -116,8 +119,10 @@ class CodeReader(TreeReader):
         return syntax.Borrow(self.place(raw), self.inner(raw), has(raw, "mutable_specifier"))
 
     def on_binary_expression(self, raw: Node) -> syntax.Node:
-        left, right = self.field(raw, "left"), self.field(raw, "right")
-        return self.binary(text(self.part(raw, "operator")), left, right, self.place(raw))
+        symbol, after = self.part(raw, "operator"), self.part(raw, "right")
+        if symbol.type == "*" and symbol.end_byte == after.start_byte and text(after)[:1] == "*":
+            raise Fault(self.place(symbol), "Rust has no `**`; write x.powi(n) or x.powf(y)")
+        return self.binary(text(symbol), self.field(raw, "left"), self.node(after), self.place(raw))
 
     def on_type_cast_expression(self, raw: Node) -> syntax.Node:
         return syntax.Cast(self.place(raw), self.field(raw, "value"), self.field(raw, "type"))
@@ -248,7 +253,9 @@ class CodeReader(TreeReader):
         raise self.refusal(raw, "this pattern")
 
     def on_if_expression(self, raw: Node) -> syntax.Node:
-        test, then = self.field(raw, "condition"), self.field(raw, "consequence")
+        if (condition := self.part(raw, "condition")).type == "let_condition":
+            raise self.outside(condition)
+        test, then = self.node(condition), self.field(raw, "consequence")
         return syntax.If(self.place(raw), test, then, self.optional(raw, "alternative"))
 
     def on_while_expression(self, raw: Node) -> syntax.Node:

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from kernbind_runtime.languages import syntax
 from kernbind_runtime.languages.dialect import TYPESCRIPT
-from kernbind_runtime.languages.faults import Place
+from kernbind_runtime.languages.faults import Fault, Place
 from kernbind_runtime.languages.parsers import reader
 from kernbind_runtime.languages.parsers.trees import TreeReader, children, has, text
 from kernbind_runtime.languages.parsers.typescript_grammar import postfix
@@ -114,6 +114,9 @@ class CodeReader(TreeReader):
         symbol = text(self.part(raw, "operator"))
         if symbol.isalpha():
             raise self.refusal(raw, f"`{symbol}`")
+        after = raw.next_sibling
+        if after and after.type == "**":
+            raise Fault(self.place(raw), f"write `({symbol}x) ** y` or `{symbol}(x ** y)`")
         operand = self.field(raw, "argument")
         return syntax.Unary(self.place(raw), "not" if symbol == "!" else symbol, operand)
 
@@ -125,7 +128,7 @@ class CodeReader(TreeReader):
         member = self.part(raw, "property")
         if owner in self.namespaces:
             return syntax.Library(at, text(member), text(raw))
-        if owner in ("Math", "Number", "console"):
+        if owner in ("Math", "Number", "Atomics", "console"):
             return syntax.Library(at, f"{owner}.{text(member)}", text(raw))
         name = syntax.Library(self.place(member), f".{text(member)}", f".{text(member)}")
         return syntax.Call(at, name, [self.field(raw, "object")])
