@@ -249,3 +249,5 @@ class Module:
     items: dict[str, Node] = field(default_factory=dict)
     """Each is a `Function`, a `Constant`, an imported `Library` name, or `Invalid`."""
     faults: list[Fault] = field(default_factory=list)
+    refused: set[str] = field(default_factory=set)
+    """The names of what is in `faults`, whose uses need not be reported too."""

@@ -10,7 +10,7 @@ import re
 from kernbind_runtime.languages import syntax
 from kernbind_runtime.languages.checker.frame import Frame
 from kernbind_runtime.languages.dialect import PYTHON, Dialect
-from kernbind_runtime.languages.faults import Fault
+from kernbind_runtime.languages.faults import Echo, Fault
 
 _MISTYPED, _SIMILAR = 0.95, 0.75
 _ELSEWHERE = {
@@ -54,6 +54,8 @@ _OVER_A_SEQUENCE = {
 
 def unknown(frame: Frame, node: syntax.Name | syntax.Library) -> Fault:
     dialect = frame.dialect
+    if node.name in frame.checker.refused:
+        return Echo(node.at, f"`{node.name}` has faults")
     known = [*dialect.library, *dialect.types]
     message = f"`{getattr(node, 'written', node.name)}` is not available in a kernel"
     if isinstance(node, syntax.Name):

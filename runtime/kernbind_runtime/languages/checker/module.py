@@ -38,6 +38,7 @@ class Checker:
 
     def __init__(self, module: syntax.Module, dialect: Dialect) -> None:
         self.items, self.dialect = module.items, dialect
+        self.refused = module.refused
         self.faults, self.warnings = list(module.faults), list[Fault]()
         self.functions: list[ir.Function] = []
         """Each after those that it calls."""

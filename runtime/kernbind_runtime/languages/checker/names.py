@@ -70,7 +70,8 @@ def _unassigned(frame: Frame, node: syntax.Name) -> Value:
         message = "names an array that each turn of a loop replaces, so it lasts only for its block"
         raise Fault(node.at, f"`{node.name}` {message}; copy the elements that you need")
     frame.inference.miss(node.name)
-    raise Fault(node.at, f"`{node.name}` is used before it is given a value")
+    kind = Echo if frame.faults else Fault  # What was refused may have assigned it.
+    raise kind(node.at, f"`{node.name}` is used before it is given a value")
 
 
 def _global(frame: Frame, node: syntax.Name) -> Value:
@@ -119,7 +120,7 @@ def type_of(frame: Frame, node: syntax.Node) -> Type:
     if isinstance(node, syntax.Name) and node.name not in frame.checker.items:
         if node.name in frame.dialect.types:
             return frame.dialect.types[node.name]
-        if not is_local(frame, node.name):
+        if not is_local(frame, node.name) and node.name not in frame.checker.refused:
             raise Fault(node.at, f"`{node.name}` is not a type of kernels, such as f32 or u32")
     value = frame.value(node)
     if isinstance(value, Type):

@@ -74,6 +74,8 @@ def described(value: Value) -> str:
             return "an array that has no name"
         case Range() | Counted():
             return "a sequence"
-        case Scalar() | ArrayType() | Reference():
+        case ArrayType():
+            return "the type of an array"
+        case Scalar() | Reference():
             return "a type"
     return value.type.name

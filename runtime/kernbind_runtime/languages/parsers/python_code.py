@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-import copy
 import re
 
 from kernbind_runtime.languages import syntax
 from kernbind_runtime.languages.dialect import INTRINSICS, MATHS, PYTHON
-from kernbind_runtime.languages.faults import Fault, Place, outside
+from kernbind_runtime.languages.faults import Fault, Place
 from kernbind_runtime.languages.parsers import reader
 from kernbind_runtime.languages.types import SCALARS
 
@@ -138,10 +137,7 @@ class CodeReader(reader.Reader[ast.AST]):
                 otherwise = self.node(rest[0]) if is_elif else self._block(rest) if rest else None
                 return syntax.If(at, self.node(node.test), self._block(node.body), otherwise)
             case ast.While(orelse=[first, *_]) | ast.For(orelse=[first, *_]):
-                message = outside("`else` after a loop", "set a flag before the `break`")
-                loop = copy.copy(node)
-                loop.orelse = []
-                return syntax.Block(at, [self.node(loop), syntax.Invalid(place(first), message)])
+                raise self.refusal(first, "`else` after a loop", "set a flag before the `break`")
             case ast.While():
                 return syntax.Loop(at, self._block(node.body), self.node(node.test))
             case ast.For():

@@ -35,7 +35,7 @@ class _ModuleReader(CodeReader):
                 if not any(_TESTS_ONLY.fullmatch(text(each)) for each in attributes):
                     self._item(raw, attributes)
             except Fault as fault:
-                self.module.faults.append(fault)
+                self.refuse_item(raw, fault)
             attributes = []
         if attributes:
             self.module.faults.append(Fault(self.place(attributes[-1]), "no item follows this"))

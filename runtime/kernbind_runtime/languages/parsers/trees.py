@@ -56,6 +56,15 @@ class TreeReader(Reader[Node]):
     def items(self, root: Node) -> None:
         raise NotImplementedError
 
+    def refuse_item(self, raw: Node, fault: Fault) -> None:
+        self.module.faults.append(fault)
+        self.note_refused(raw.child_by_field_name("declaration") or raw)
+
+    def note_refused(self, declaration: Node) -> None:
+        parts = (declaration, *children(declaration))
+        names = (each.child_by_field_name("name") for each in parts)
+        self.module.refused |= {text(each) for each in names if each}
+
     def _errors(self, root: Node) -> Iterator[Fault]:
         pending = [root]
         while pending:

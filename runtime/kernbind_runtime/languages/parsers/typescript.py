@@ -25,7 +25,7 @@ class _ModuleReader(CodeReader):
             try:
                 self._item(raw, raw)
             except Fault as fault:
-                self.module.faults.append(fault)
+                self.refuse_item(raw, fault)
         functions = [
             each for each in self.module.items.values() if isinstance(each, syntax.Function)
         ]

@@ -27,7 +27,6 @@ class CodeReader(TreeReader):
         ),
         **dict.fromkeys(("object", "object_type", "object_pattern"), ("an object", "")),
         **{each: (f"`{each}`", "") for each in ("null", "undefined", "this")},
-        "variable_declaration": ("`var`", "use `let` or `const`"),
         "enum_declaration": ("an enum", "use constants"),
         "throw_statement": ("`throw`", ""),
         "try_statement": ("`try`", ""),
@@ -216,6 +215,10 @@ class CodeReader(TreeReader):
             else:
                 statements.append(self.node(raw))
         return statements
+
+    def on_variable_declaration(self, raw: Node) -> syntax.Node:
+        self.note_refused(raw)
+        raise self.refusal(raw, "`var`", "use `let` or `const`")
 
     def on_statement_block(self, raw: Node) -> syntax.Node:
         return syntax.Block(self.place(raw), self._statements(children(raw)))
