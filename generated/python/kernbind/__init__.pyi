@@ -173,7 +173,19 @@ class Device(Handle[runtime.Device]):
     @overload
     def from_array(self, values: ArrayLike, dtype: type[_T] | np.dtype[_T]) -> Buffer[_T]: ...
     @overload
+    def from_array(
+        self,
+        values: ArrayLike,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
     def from_array(self, values: NDArray[_T], dtype: None = None) -> Buffer[_T]: ...
+    @overload
+    def from_array(
+        self,
+        values: NDArray[np.generic] | np.generic,
+        dtype: None = None,
+    ) -> Buffer[np.generic]: ...
     @overload
     def from_array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer[Any]:
         """A buffer with a copy of `values`, converted to `dtype` if that is given."""
@@ -184,6 +196,12 @@ class Device(Handle[runtime.Device]):
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
+    @overload
+    def zeros(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def zeros(
         self,
@@ -202,12 +220,24 @@ class Device(Handle[runtime.Device]):
     def empty(
         self,
         shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
+    def empty(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]:
         """A buffer whose contents are undefined until they are written."""
 
     @overload
     def wrap(self, array: object, dtype: type[_T] | np.dtype[_T]) -> Buffer[_T]: ...
+    @overload
+    def wrap(
+        self,
+        array: object,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def wrap(self, array: object, dtype: DTypeLike | None = None) -> Buffer[Any]:
         """An array of PyTorch, CuPy or JAX, or any with DLPack or the CUDA array interface, as a
@@ -224,6 +254,13 @@ class Device(Handle[runtime.Device]):
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
+    @overload
+    def wrap_address(
+        self,
+        address: SupportsIndex,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def wrap_address(
         self,
@@ -341,6 +378,11 @@ class Buffer(Handle[runtime.Buffer[_T_co]], Generic[_T_co]):
 
     @overload
     def view(self, dtype: type[_U] | np.dtype[_U]) -> Buffer[_U]: ...
+    @overload
+    def view(
+        self,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def view(self, dtype: DTypeLike) -> Buffer[Any]:
         """A view of the same bytes as another element type. The last dimension takes up the
@@ -512,6 +554,12 @@ class Program(Handle[runtime.Program]):
     @overload
     def symbol(self, name: str, dtype: type[_T] | np.dtype[_T]) -> Buffer[_T]: ...
     @overload
+    def symbol(
+        self,
+        name: str,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
     def symbol(self, name: str, dtype: DTypeLike | None = None) -> Buffer[Any]:
         """A `__constant__` or `__device__` variable, as a buffer: of its elements for an array, and
         of no dimensions for a single value. `dtype` is checked, if it is given.
@@ -674,6 +722,12 @@ class Session(Handle[runtime.Session]):
     def empty(
         self,
         shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
+    def empty(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]:
         """A buffer whose contents are undefined until they are written."""
@@ -684,6 +738,12 @@ class Session(Handle[runtime.Session]):
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
+    @overload
+    def zeros(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def zeros(
         self,

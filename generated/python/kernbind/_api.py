@@ -121,7 +121,19 @@ class Device(Handle[runtime.Device]):
     @overload
     def from_array(self, values: ArrayLike, dtype: type[_T] | np.dtype[_T]) -> Buffer[_T]: ...
     @overload
+    def from_array(
+        self,
+        values: ArrayLike,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
     def from_array(self, values: NDArray[_T], dtype: None = None) -> Buffer[_T]: ...
+    @overload
+    def from_array(
+        self,
+        values: NDArray[np.generic] | np.generic,
+        dtype: None = None,
+    ) -> Buffer[np.generic]: ...
     @overload
     def from_array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer[Any]: ...
     def from_array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer[Any]:
@@ -140,6 +152,12 @@ class Device(Handle[runtime.Device]):
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
+    @overload
+    def zeros(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def zeros(
         self,
@@ -170,6 +188,12 @@ class Device(Handle[runtime.Device]):
     def empty(
         self,
         shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
+    def empty(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]: ...
     def empty(
@@ -188,6 +212,12 @@ class Device(Handle[runtime.Device]):
 
     @overload
     def wrap(self, array: object, dtype: type[_T] | np.dtype[_T]) -> Buffer[_T]: ...
+    @overload
+    def wrap(
+        self,
+        array: object,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def wrap(self, array: object, dtype: DTypeLike | None = None) -> Buffer[Any]: ...
     def wrap(self, array: object, dtype: DTypeLike | None = None) -> Buffer[Any]:
@@ -212,6 +242,13 @@ class Device(Handle[runtime.Device]):
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
+    @overload
+    def wrap_address(
+        self,
+        address: SupportsIndex,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def wrap_address(
         self,
@@ -430,6 +467,11 @@ class Buffer(Handle["runtime.Buffer[_T_co]"], Generic[_T_co]):
 
     @overload
     def view(self, dtype: type[_U] | np.dtype[_U]) -> Buffer[_U]: ...
+    @overload
+    def view(
+        self,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def view(self, dtype: DTypeLike) -> Buffer[Any]: ...
     def view(self, dtype: DTypeLike) -> Buffer[Any]:
@@ -737,6 +779,12 @@ class Program(Handle[runtime.Program]):
     @overload
     def symbol(self, name: str, dtype: type[_T] | np.dtype[_T]) -> Buffer[_T]: ...
     @overload
+    def symbol(
+        self,
+        name: str,
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
     def symbol(self, name: str, dtype: DTypeLike | None = None) -> Buffer[Any]: ...
     def symbol(self, name: str, dtype: DTypeLike | None = None) -> Buffer[Any]:
         """A `__constant__` or `__device__` variable, as a buffer: of its elements for an array, and
@@ -1013,6 +1061,12 @@ class Session(Handle[runtime.Session]):
     def empty(
         self,
         shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
+    @overload
+    def empty(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: DTypeLike,
     ) -> Buffer[Any]: ...
     def empty(
@@ -1035,6 +1089,12 @@ class Session(Handle[runtime.Session]):
         shape: SupportsIndex | Sequence[SupportsIndex],
         dtype: type[_T] | np.dtype[_T],
     ) -> Buffer[_T]: ...
+    @overload
+    def zeros(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex],
+        dtype: type[np.generic] | np.dtype[np.generic] | np.generic,
+    ) -> Buffer[np.generic]: ...
     @overload
     def zeros(
         self,

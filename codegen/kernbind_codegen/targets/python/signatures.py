@@ -20,6 +20,9 @@ class _Choice:
     variable: str
     slot: model.Slot
     absent: tuple[model.Slot, ...]
+    erased: bool = False
+    """mypy infers the parameter from where the result goes, so a wrong argument there fails the
+    exact overload. This twin stops it short of the one that gives `Any`."""
 
 
 def class_variables(handle: model.Handle) -> list[str]:
@@ -85,6 +88,8 @@ class Signatures:
         for kind in (ElementType(Variable(variable)), HostArray(Variable(variable))):
             for slot in (slot for slot in self._slots if without_undefined(slot.type) == kind):
                 yield _Choice(variable, slot, absent)
+                if not self.annotations.core:
+                    yield _Choice(variable, slot, absent, erased=True)
                 if not isinstance(slot.type, types.Optional):
                     return
                 absent += (slot,)
@@ -92,7 +97,9 @@ class Signatures:
     def _header(
         self, name: str, choices: tuple[_Choice, ...], keywords_from: model.Slot | None
     ) -> Code:
-        decided = {choice.variable: f"_{choice.variable}" for choice in choices}
+        erased = [choice.slot for choice in choices if choice.erased]
+        any_element = self.annotations.element(None) if erased else ""
+        decided = {c.variable: any_element if c.erased else f"_{c.variable}" for c in choices}
         annotations = replace(self.annotations, variables={**self.annotations.variables, **decided})
         exact = [choice.slot for choice in choices]
         absent = [slot for choice in choices for slot in choice.absent]
@@ -106,7 +113,8 @@ class Signatures:
                 parameters.append(f"*{slot_name}: {annotations.of(type.element, Flow.PARAMETER)}")
                 continue
             if slot in exact and isinstance(type, ElementType | HostArray):
-                annotation = annotations.exact(type)
+                # With a scalar it is wider than the exact overload, which would else hide it.
+                annotation = annotations.exact(type) + f" | {any_element}" * (slot in erased)
             else:
                 annotation = "None" if slot in absent else annotations.of_slot(slot, Flow.PARAMETER)
             required = slot in exact or (index < last_exact and keywords_from is None)
