@@ -46,11 +46,12 @@ def build_cuda(bundle: Bundle, options: Options, device: Arch) -> Build:
     of_device = (each for each in typed if not unit.is_of_host(each.name))
     symbols = tuple(filter(None, map(describer.symbol, of_device)))
     described = (describer.entry(entry, ptx.lines[entry.symbol]) for entry in entries)
+    text = unit.placed_nowhere(output.ptx)
     image = Image(
         name=bundle.files[0].name,
         entries=restricted(described, symbols),
-        code=output.cubin or output.ptx.encode(),
-        ptx=output.ptx,
+        code=output.cubin or text.encode(),
+        ptx=text,
         cubin=output.cubin or None,
         fatbin=None,
         arch=arch.requirement(device),

@@ -47,6 +47,14 @@ def test_hit_equals_the_build_that_it_keeps(tmp_path):
     assert build(path, options, "sm_80") == replace(first, cached=True)
 
 
+def test_text_is_not_placed_in_the_folder_that_first_compiled_it(tmp_path, monkeypatch):
+    (first := tmp_path / "première fois").mkdir()
+    monkeypatch.chdir(first)
+    ptx = build(SAXPY, None, "sm_80").image.ptx
+    assert '"program.cu"' in ptx
+    assert str(tmp_path) not in ptx
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [({"second/b.h": "#define N 2"}, 2), ({"first/b.h": "#define N 3"}, 3), ({"extra.h": ""}, 7)],
