@@ -74,8 +74,9 @@ example-typescript:
 	cd $(OUT)/examples/typescript && \
 		npm install --no-package-lock --no-audit --no-fund ../../generated/typescript && npm start
 
+# Optimising Zig's own build runner would take minutes.
 example-zig: $(VENV)/.dev
-	cd examples/zig && ZIG_GLOBAL_CACHE_DIR="$(abspath $(OUT))/global" \
+	cd examples/zig && ZIG_DEBUG_CMD=1 ZIG_GLOBAL_CACHE_DIR="$(abspath $(OUT))/global" \
 		python -m ziglang build run --cache-dir "$(abspath $(OUT))/local"
 
 example-elixir:
