@@ -55,7 +55,7 @@ def conflicts(earlier: Kind, later: Kind, same_launch: bool) -> bool:
         if pair == {Kind.SAME, Kind.WRITE} and later is Kind.SAME:
             return False
         if earlier is Kind.AGREED and later not in (Kind.ATOMIC, Kind.WRITE):
-            return False
+            return False  # But a READ must come after one of the repeats: see `repeats.py`.
         pair = {Kind.READ if kind is Kind.SAME else kind for kind in pair}
     if pair <= {Kind.PEEK, Kind.POLL, Kind.ATOMIC} or pair == {Kind.POLL, Kind.HOST}:
         return False
@@ -202,6 +202,7 @@ class Lane(Structure):
         ("passed", c_uint64),  # A bit for each meeting that it can no longer come to.
         ("stray", c_uint64),  # The stamp of the last access that shows so.
         ("polled", c_uint64),  # A digest of its last poll.
+        ("repeat", c_uint64),  # The stamp of its last store that repeated an unordered one.
     )
 
 
@@ -264,6 +265,8 @@ class Block(Structure):
         ("barrier", c_uint64),  # The stamp of the first thread at the current one.
         ("caller", c_uint64),  # And its `Lane.call`.
         ("passed", c_uint64),
+        ("repeat", c_uint64),  # The latest of any `Lane.repeat`.
+        ("settled_repeat", c_uint64),  # And the latest before its floor.
         ("judge", c_uint64),  # Calls Python, for `skips.went_past`.
         ("acquitted", c_uint64),  # The last case that it dismissed.
         ("idle", c_uint64),  # Polls that saw nothing new.

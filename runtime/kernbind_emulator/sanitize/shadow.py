@@ -44,6 +44,7 @@ from .records import (
     Shadow,
     conflict_bits,
 )
+from .repeats import follows_repeat, note_repeat
 
 _WITHIN_LAUNCH, _ACROSS_LAUNCHES = (
     sum(conflict_bits(kind, same_launch) << 8 * kind for kind in Kind)
@@ -128,6 +129,9 @@ def _visit(block: Value, cell: Value, row_bytes: Value, address: Value, stamp: V
         table = below(prior, work_start).select(kind.like(_ACROSS_LAUNCHES), _WITHIN_LAUNCH)
         with code.when(bit(table, kind * 8 + kind_of(prior))), code.when(unordered(prior)):
             rival.set(prior)
+    agreed = kind_of(write).eq(Kind.AGREED)
+    with code.when(agreed & kind.eq(Kind.READ)), code.when(unordered(write)):
+        rival.set(follows_repeat(block, write, stamp).ne(0).select(rival.get(), write))
 
     replaces = ~below(kind, Kind.WRITE)
     with code.when(~below(kind, Kind.ATOMIC)):
@@ -135,8 +139,9 @@ def _visit(block: Value, cell: Value, row_bytes: Value, address: Value, stamp: V
         oldest = shared.select(get(block, Block.start), work_start)
         kept = write & ~UNWRITTEN | stamp & UNWRITTEN
         write_cell.set((replaces | below(write, oldest)).select(stamp, kept))
-        repeats = kind.eq(Kind.SAME) & kind_of(write).eq(Kind.WRITE) & ~below(write, oldest)
-        with code.when(repeats), code.when(unordered(write)):
+        plain = (agreed | kind_of(write).eq(Kind.WRITE)) & ~below(write, oldest)
+        with code.when(plain & kind.eq(Kind.SAME)), code.when(unordered(write)):
+            note_repeat(block, stamp)
             write_cell.set(_with_kind(kept, Kind.AGREED))
     return_if(replaces, rival.get())
     place = code.variable("ptr", first_cell.pointer)

@@ -23,6 +23,17 @@ CASE(reduction_without_barrier_in_loop) {
     if (T == 0) out[B] = s[0];
 }
 // 1 64 RACE
+CASE(one_warp_agrees_and_another_reads_too_soon) {
+    __shared__ int total;
+    if (T < 32) total = __reduce_add_sync(FULL, in[T]);  //!
+    out[T] = total;  //!
+}
+// 3 32 RACE
+CASE(two_blocks_agree_and_a_third_reads) {
+    if (B < 2) out[0] = 4;  //!
+    else out[I] = out[0];  //!
+}
+// 1 64 RACE
 CASE(last_warp_without_syncwarp) {
     __shared__ int s[64];
     s[T] = in[T];
