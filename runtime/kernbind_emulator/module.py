@@ -130,7 +130,7 @@ def _parse(ptx: str) -> Source:
 
 def _plan_in(source: Callable[[], Source | None], symbol: str) -> Plan | None:
     found = source()
-    return found.plan(symbol) if found and found.has(symbol) else None
+    return found.counterpart(symbol) if found else None
 
 
 def _free(memory: Memory, addresses: list[int]) -> None:

@@ -1,6 +1,7 @@
 """Everything that needs the PTX itself. A module that is found in the cache never comes here."""
 
 import json
+import re
 
 from .outline import Global, Outline
 from .ptx.operands import constant_bits
@@ -21,8 +22,10 @@ class Source:
         slots, addresses = variable_slots(self._unit), function_addresses(self._unit)
         return json.dumps([kernels, [_describe(each, slots, addresses) for each in slots]]).encode()
 
-    def has(self, symbol: str) -> bool:
-        return symbol in self._unit.functions
+    def counterpart(self, symbol: str) -> Plan | None:
+        """The plan of a kernel that another build of the same source gave this symbol."""
+        symbols = {_portable(each): each for each in self._unit.functions}
+        return self.plan(own) if (own := symbols.get(_portable(symbol))) else None
 
     def plan(self, symbol: str) -> Plan:
         if symbol not in self._plans:
@@ -46,6 +49,13 @@ class Source:
             len(body),
         )
         return json.dumps(outline).encode()
+
+
+def _portable(symbol: str) -> str:
+    """Without the names of anonymous namespaces, which differ from one build to the next."""
+    while found := re.search(r"(\d\d)_GLOBAL__N_", symbol):
+        symbol = symbol[: found.start()] + symbol[found.end(1) + int(found[1]) :]
+    return symbol
 
 
 def _describe(

@@ -134,19 +134,43 @@ def test_a_kernel_may_not_read_what_nothing_wrote_but_a_copy_may(sanitizer, saxp
     saxpy.launch([1.0, x, y, 4], 1)
 
 
-def test_a_skipped_barrier_is_told_from_an_early_return(sanitizer):
-    program = sanitizer.compile("""
-        __global__ void returns(int* x, int* y, int n) {
-            int t = threadIdx.x;
-            if (t >= n) { y[t] = x[t]; return; }
-            __syncthreads();
-            y[t] = x[t];
-        }
-        __global__ void skips(int* x, int* y, int n) {
-            int t = threadIdx.x, v = 0;
-            if (t < n) { __syncthreads(); v = x[t]; }
-            y[t] = v;
-        }""")
+RETURNS_AND_SKIPS = """
+    __global__ void returns(int* x, int* y, int n) {
+        int t = threadIdx.x;
+        if (t >= n) { y[t] = x[t]; return; }
+        __syncthreads();
+        y[t] = x[t];
+    }
+    __global__ void skips(int* x, int* y, int n) {
+        int t = threadIdx.x, v = 0;
+        if (t < n) { __syncthreads(); v = x[t]; }
+        y[t] = v;
+    }"""
+IN_TYPESCRIPT = """
+    function returns(x: i32[], y: i32[], n: i32) {
+        const t = localId();
+        if (t >= n) { y[t] = x[t]; return; }
+        barrier();
+        y[t] = x[t];
+    }
+    function skips(x: i32[], y: i32[], n: i32) {
+        const t = localId(); let v = 0;
+        if (t < n) { barrier(); v = x[t]; }
+        y[t] = v;
+    }"""
+BUILDS = {
+    "plain": (RETURNS_AND_SKIPS, []),
+    "anonymous": (f"namespace {{ {RETURNS_AND_SKIPS} }}", []),
+    "always optimised": (RETURNS_AND_SKIPS, ["-dopt", "on"]),
+    "no debug build": (RETURNS_AND_SKIPS + "\n#ifdef __CUDACC_DEBUG__\n#error\n#endif", []),
+    "translated": (kb.ProgramText(kb.ProgramFormat.TYPESCRIPT, IN_TYPESCRIPT), []),
+}
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_a_skipped_barrier_is_told_from_an_early_return(sanitizer, build):
+    source, flags = BUILDS[build]
+    program = sanitizer.compile(source, kb.ProgramOptions(flags=flags))
     x, y = np.arange(64, dtype=np.int32), np.zeros(64, np.int32)
     program.kernel("returns").launch([x, y, 40], 1, 64)
     assert (y == x).all()

@@ -1,16 +1,12 @@
-"""Tells a thread that went past a barrier or a collective from one that returned before it.
+"""Which accesses raise the suspicion that a thread went past a barrier or a collective.
 
 The sign of it is an access from which the barrier can no longer be reached. But an early return may
-make accesses too, and the compiler both merges those with the main path's and copies the main
-path's into branches. So a launch only raises the suspicion, and unoptimised code, whose branches
-are the source's, settles it.
+make such accesses too, so `exits.py` settles it.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from pathlib import PurePath
-from typing import NamedTuple
 
 from ..ptx.syntax import Instruction
 from ..translate.plan import Plan
@@ -21,37 +17,23 @@ from .text import (
     Graph,
     functions_with,
     is_block_barrier,
-    places,
-    results,
-    sources,
 )
 
 _MAX_MEETINGS = 64
-Line = tuple[str, int]
 
 
-def _is_meeting(op: Instruction) -> bool:
+def is_meeting(op: Instruction) -> bool:
     return op.opcode in COLLECTIVES or op.has("warp") or is_block_barrier(op)
 
 
-def _sign(op: Instruction) -> str | None:
+def sort_of(op: Instruction) -> str | None:
     """The sort of access that it is, of those that the compiler can merge with each other."""
     if op.space in ("local", "param", "const"):
         return None
     return "atom" if op.opcode in ATOMICS else op.opcode if op.opcode in ("ld", "st") else None
 
 
-def _lines(plan: Plan, op: Instruction) -> set[Line]:
-    """Its own, and those of the calls that were inlined."""
-    found, location = set(), op.location
-    while location:
-        if location.line:
-            found.add((PurePath(plan.unit.files.get(location.file, "")).name, location.line))
-        location = location.inlined_at
-    return found
-
-
-def _leads_to(plan: Plan, test: Callable[[Instruction], bool]) -> Callable[[Instruction], bool]:
+def leads_to(plan: Plan, test: Callable[[Instruction], bool]) -> Callable[[Instruction], bool]:
     callees = functions_with(plan, test)
     return lambda op: test(op) or not callees.isdisjoint(plan.targets(op))
 
@@ -62,7 +44,7 @@ class Meetings:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.graph = Graph(plan.kernel)
-        self.leads_to_one = _leads_to(plan, _is_meeting)
+        self.leads_to_one = leads_to(plan, is_meeting)
         self.original: dict[Instruction, Instruction] = {}
         for function in plan.order:
             self.original |= self._unrolled(Graph(function))
@@ -94,7 +76,7 @@ class Meetings:
         """For what may be a thread's last access, the bits of the meetings it cannot get to."""
 
         def counts(op: Instruction) -> bool:
-            return bool(_sign(op)) and (op.opcode != "ld" or op.space == "shared")
+            return bool(sort_of(op)) and (op.opcode != "ld" or op.space == "shared")
 
         def shows_more(op: Instruction) -> bool:
             return op.guard is None and (counts(op) or is_block_barrier(op))
@@ -107,62 +89,3 @@ class Meetings:
             for index, op in enumerate(graph.body)
             if counts(op) and (exits[index] or ends[index + 1])
         }
-
-
-def went_past(plan: Plan, unoptimised: Plan | None, number: int, place: int) -> bool:
-    """Whether a thread whose last access was at `place` had skipped the meeting of this number."""
-    meetings, (_, access) = Meetings(plan), places(plan)[place - 1]
-    graph, marks = meetings.graph, [each >> number & 1 for each in meetings.marks]
-    ahead, behind = graph.ahead(marks), graph.behind(marks)
-    lines = _lines(plan, meetings.ops[number]), _lines(plan, access)
-    if not (levels := unoptimised and list(_in_source(unoptimised, *lines, _sign(access)))):
-        # A merged access stores whichever value its path chose, or to whichever address.
-        choices = [each for op in graph.body if op.opcode == "selp" for each in results(op)]
-        chosen = graph.reached([*choices, *graph.reassigned])
-        return bool(behind[graph.body.index(access)]) and chosen.isdisjoint(sources(access))
-    unmerged = Counter(
-        line
-        for index, op in enumerate(graph.body)
-        if op is not access and _sign(op) == _sign(access) and not (ahead[index] or behind[index])
-        for line in _lines(plan, op)
-    )
-    for level in levels:
-        if not all(each.early <= unmerged for each in level):
-            return False
-        if any(each.follows for each in level):
-            return True
-    return False
-
-
-class _Setting(NamedTuple):
-    """How a meeting stands to an access, in the source."""
-
-    follows: bool  # Whether the access comes after it.
-    early: Counter[Line]  # Like accesses of the paths that return early.
-
-
-def _in_source(
-    plan: Plan, meeting: set[Line], access: set[Line], sign: str | None
-) -> Iterator[list[_Setting]]:
-    """Find a meeting and an access by their lines, in each function from the kernel inwards."""
-    meets, is_alike = _leads_to(plan, _is_meeting), _leads_to(plan, lambda op: _sign(op) == sign)
-
-    def setting(graph: Graph, chosen: Instruction) -> _Setting:
-        marks = [int(op is chosen) for op in graph.body]
-        ahead, behind = graph.ahead(marks), graph.behind(marks)
-        alike = {
-            at: _lines(plan, op)
-            for at, op in enumerate(graph.body)
-            if is_alike(op) and not ahead[at]
-        }
-        # What leaves a loop from its middle stands before the loop's last instruction.
-        last = max(at for at, leads_back in enumerate(ahead) if leads_back)
-        after = {at for at in alike if behind[at] and at > last}
-        found = {at for at in after if alike[at] & access or not access}
-        rejoins = graph.ahead([int(at in found) for at in range(len(marks))])
-        early = (line for at in alike.keys() - after if not rejoins[at] for line in alike[at])
-        return _Setting(bool(found), Counter(early))
-
-    for graph in map(Graph, reversed(plan.order)):
-        if ops := [op for op in graph.body if meets(op) and meeting & _lines(plan, op)]:
-            yield [setting(graph, op) for op in ops]

@@ -50,7 +50,7 @@ class SanitizedTiers(Tiers):
 def _went_past(
     plan: Callable[[], Plan], unoptimised: Callable[[], Plan | None], number: int, place: int
 ) -> bool:
-    from .skips import went_past
+    from .exits import went_past
 
     return went_past(plan(), unoptimised(), number, place)
 

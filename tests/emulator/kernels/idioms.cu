@@ -447,3 +447,37 @@ CASE(garbage_compared_and_not_needed) {
     bool small = s[T] < 20;
     if (small && T < 40) out[T] = 1;
 }
+// 4 64 7
+CASE(value_stored_by_each_block_and_each_half_warp) {
+    __shared__ int s;
+    if (T == 50) out[1] = 3;
+    __syncthreads();
+    if (T % 16 == 9) s = 4;
+    __syncwarp(0xffff << (T & 16));
+    out[I ? I + 1 : 0] = out[1] + s;
+}
+__device__ void raise_both(int* a, int* b) {
+    a[T] = 1;
+    b[T] = 1;
+}
+__device__ __forceinline__ void wait_for_all() { __syncthreads(); }
+// 1 64 1
+CASE(early_return_whose_second_store_is_merged) {
+    if (T >= 32) {
+        raise_both(fresh, out);
+        return;
+    }
+    __syncthreads();
+    in[T] = 2;
+    out[T] = 1;
+}
+// 1 64 5
+CASE(early_return_with_a_loop_between_inlined_barriers) {
+    wait_for_all();
+    if (T >= 32) {
+        for (int k = 0; k < 2; k++) (k ? fresh : in)[T] = k;
+        return;
+    }
+    wait_for_all();
+    out[T] = 5;
+}

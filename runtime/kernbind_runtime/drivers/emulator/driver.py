@@ -7,17 +7,16 @@ import itertools
 import re
 import threading
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
-from kernbind_contract import OutOfMemoryError, ProgramFormat, UnsupportedError
+from kernbind_contract import OutOfMemoryError, UnsupportedError
 from kernbind_emulator import Memory, Module, Order, PtxError, StopFlag, llvm_version
-from kernbind_runtime.compiler.build import build
 from kernbind_runtime.compiler.cache import store
 from kernbind_runtime.compiler.image import Entry, Image
 from kernbind_runtime.drivers.emulator import card
 from kernbind_runtime.drivers.emulator.function import EmulatedFunction, Job
 from kernbind_runtime.drivers.emulator.queue import Marker, Queue
+from kernbind_runtime.drivers.emulator.rebuild import unoptimised
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM, Enqueue, HostBytes, ImageRejected
 
 _BUILT_IN = re.compile(r"kernbind_(\w+)::")
@@ -32,15 +31,6 @@ class _DiskCache:
 
     def put(self, key: str, data: bytes) -> None:
         store.write(key, data)
-
-
-def _unoptimised(image: Image) -> str | None:
-    recipe = image.recipe
-    if recipe is None or recipe.source.format is not ProgramFormat.CUDA:
-        return None
-    arch = (recipe.options.arch or card.ARCH).replace("sm_", "compute_")  # Only PTX is wanted.
-    rebuilt = build(recipe.source, replace(recipe.options, debug=True, arch=arch), card.ARCH).image
-    return rebuilt.ptx if rebuilt else None
 
 
 def _disagreement(name: str) -> UnsupportedError:
@@ -150,7 +140,7 @@ class EmulatorDriver:
                 "  Load its source or its PTX, or build it with -lineinfo, which embeds the PTX."
             )
         try:
-            module = Module(self._memory, image.ptx, _DiskCache(), partial(_unoptimised, image))
+            module = Module(self._memory, image.ptx, _DiskCache(), partial(unoptimised, image))
         except PtxError as error:
             raise ImageRejected(
                 f"ptxas application ptx input, line {error.line}; error : {error.message}"

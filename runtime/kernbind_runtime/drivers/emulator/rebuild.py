@@ -1,0 +1,35 @@
+"""Builds a program again with its source's own branches, for the sanitizer to judge by."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kernbind_contract import ProgramFormat
+from kernbind_runtime.compiler.build import build
+from kernbind_runtime.compiler.image import Image
+from kernbind_runtime.compiler.source import TRANSLATED
+from kernbind_runtime.drivers.emulator import card
+
+_OPTIMISES = re.compile(r"-+(?:dopt|Ofc|Ofast-compile)(?P<value>[= ].*)?")
+
+
+def unoptimised(image: Image) -> str | None:
+    """The PTX, if there is a source."""
+    recipe = image.recipe
+    if recipe is None or recipe.source.format not in (ProgramFormat.CUDA, *TRANSLATED):
+        return None
+    options = recipe.options
+    arch = (options.arch or card.ARCH).replace("sm_", "compute_")  # Only PTX is wanted.
+    same_text = [] if options.debug else ["-U__CUDACC_DEBUG__"]
+    flags = [*_without_optimising(options.flags), *same_text]
+    built = build(recipe.source, replace(options, debug=True, arch=arch, flags=flags), card.ARCH)
+    return built.image.ptx if built.image else None
+
+
+def _without_optimising(flags: Sequence[str]) -> Iterator[str]:
+    rest = iter(flags)
+    for flag in rest:
+        if not (found := _OPTIMISES.fullmatch(flag)):
+            yield flag
+        elif not found["value"]:
+            next(rest, None)
