@@ -21,11 +21,11 @@ def fresh(name: str, taken: Collection[str]) -> str:
     return name
 
 
-def refuse_collisions(names: Iterable[tuple[str, Span]], language: str) -> None:
+def refuse_collisions(names: Iterable[tuple[str, Span]], language: str, what: str = "name") -> None:
     """`names` are those of one scope, each with the place of what needs it."""
     seen: dict[str, Span] = {}
     for name, span in names:
         if name in seen:
-            cause = f"in {language} this needs the name `{name}`, as does what is at {seen[name]}"
+            cause = f"in {language} this needs the {what} `{name}`, as does what is at {seen[name]}"
             raise SpecError(span, cause, "rename one of the two")
         seen[name] = span

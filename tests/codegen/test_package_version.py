@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 from importlib import metadata
 from pathlib import PurePosixPath
@@ -6,7 +7,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from kernbind_codegen.spec import load_spec
-from kernbind_codegen.targets import rust, typescript
+from kernbind_codegen.targets import elixir, rust, typescript, zig
 
 
 def versions(folder, name):
@@ -14,7 +15,10 @@ def versions(folder, name):
     spec = load_spec([folder / f"{name}.ds"])
     crate = tomllib.loads(rust.render(spec, "core")[PurePosixPath("Cargo.toml")])
     package = json.loads(typescript.render(spec, "core")[PurePosixPath("package.json")])
-    return {crate["package"]["version"], package["version"]}
+    others = zig.render(spec, "core")[PurePosixPath("build.zig.zon")]
+    others += elixir.render(spec, "core")[PurePosixPath("mix.exs")]
+    zigs, elixirs = re.findall(r'\bversion(?: =|:) "(.*)"', others)
+    return {crate["package"]["version"], package["version"], zigs, elixirs}
 
 
 @pytest.mark.parametrize(

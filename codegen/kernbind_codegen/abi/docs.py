@@ -1,8 +1,10 @@
-"""A doc's sentence that starts with "In Python" is for that target alone."""
+"""A spec's docs for foreign callers. A sentence that starts with "In Python" is not for them."""
 
 import re
 from dataclasses import fields, is_dataclass, replace
 from typing import TypeVar
+
+from ..spec import model
 
 _Part = TypeVar("_Part")
 
@@ -14,6 +16,12 @@ _OPENING = re.compile(rf"(?:\A|(?<=\n\n)){_SENTENCES}\s*", re.DOTALL)
 _HOLDERS = frozenset(
     ["case", "cases", "declarations", "fields", "kind_field", "kinds", "members", "parameters"]
 )
+_UNSAFE = "Unsafe: a wrong argument can corrupt memory, and no check can tell."
+
+
+def with_warning(member: model.Member) -> str:
+    """Its doc, for a language that cannot mark a function as `@unsafe`."""
+    return "\n\n".join(filter(None, [member.doc, _UNSAFE * bool(member.decorator("unsafe"))]))
 
 
 def foreign_doc(doc: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import assert_never
 
+from ..names import refuse_collisions
 from ..spec import Span, Spec, SpecError, model, types
 from ..words import pascal_case, snake_case
 from . import shapes
@@ -26,6 +27,7 @@ _BUILTINS: dict[types.Builtin, Shape] = {
     types.Builtin.VALUE: Fixed.VALUE,
 }
 _FIELD_COUNT_SIZE = 4
+_ABI = "the C ABI"
 
 
 def lower(spec: Spec, target: str | None) -> Abi:
@@ -106,13 +108,11 @@ class _Lowering:
         data = [each for each in spec.declarations if isinstance(each, model.Record | model.Error)]
         declared = [self._struct(each.name, each, _fields_of(each)) for each in data]
         options = [function.options for function in functions if function.options]
-        _refuse_clashes(
-            [(struct.name, struct.node.span) for struct in (*declared, *options)], "the struct"
-        )
+        refuse_collisions(((x.name, x.node.span) for x in (*declared, *options)), _ABI, "struct")
         structs = {struct.name: struct for struct in (*declared, *options)}
-        _refuse_clashes(_symbols(functions), "the function")
+        refuse_collisions(_symbols(functions), _ABI, "function")
         tagged = (*data, *spec.all(model.Handle))
-        _refuse_clashes([(str(tag_of(each.name)), each.span) for each in tagged], "the tag")
+        refuse_collisions(((str(tag_of(each.name)), each.span) for each in tagged), _ABI, "tag")
         unions = tuple(
             Union(union, tuple(structs[variant.name] for variant in union.variants))
             for union in spec.all(model.Union)
@@ -203,15 +203,6 @@ def _symbols(functions: Iterable[Function]) -> Iterator[tuple[str, Span]]:
         yield function.symbol, function.member.span
         if function.options:
             yield function.symbol_with, function.member.span
-
-
-def _refuse_clashes(names: Iterable[tuple[str, Span]], what: str) -> None:
-    seen: dict[str, Span] = {}
-    for name, span in names:
-        if name in seen:
-            cause = f"in the C ABI this needs {what} `{name}`, as does what is at {seen[name]}"
-            raise SpecError(span, cause, "rename one of the two")
-        seen[name] = span
 
 
 def _aligned(offset: int, alignment: int) -> int:

@@ -845,7 +845,7 @@ pub const Session = struct {
         ffi.closeAndRelease("session_close", self.key);
     }
 
-    /// Another handle to the same object, with a `deinit` of its own.
+    /// Another handle to the same object, with a `deinit` of its own, which also closes it.
     pub fn clone(self: Session) Error!Session {
         return ffi.call("retain", Session, .{self});
     }

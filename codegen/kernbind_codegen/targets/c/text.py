@@ -3,26 +3,16 @@
 import re
 import textwrap
 
+from ...comments import block_comment, printable
+
 WIDTH = 100
 
 
 def comment(doc: str, indent: int = 0) -> str:
     """A documentation comment and its newline, or nothing for no text."""
-    if not doc:
-        return ""
-    printable = "".join(char if char.isprintable() or char == "\n" else " " for char in doc)
     # A space defuses what would open or close a comment, or make a trigraph.
-    safe = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable)
-    margin = " " * indent
-    lines = [
-        wrapped
-        for line in safe.split("\n")
-        for wrapped in textwrap.wrap(line, WIDTH - indent - 3, break_long_words=False) or [""]
-    ]
-    if len(lines) == 1 and len(lines[0]) + indent + 7 <= WIDTH:
-        return f"{margin}/** {lines[0]} */\n"
-    body = "".join(f"{margin} * {line}".rstrip() + "\n" for line in lines)
-    return f"{margin}/**\n{body}{margin} */\n"
+    safe = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(doc))
+    return block_comment(safe, " " * indent, WIDTH)
 
 
 def string(data: bytes) -> str:

@@ -33,12 +33,23 @@ class Choice:
 class Pair:
     key: str
     value: Code
+    joint: str = ":"
 
     def __str__(self) -> str:
-        return f"{self.key}: {self.value}"
+        return f"{self.key}{self.joint} {self.value}"
 
 
-Code: TypeAlias = str | Group | Choice | Pair
+@dataclass(frozen=True, slots=True)
+class Callback:
+    """The type of a function of one argument."""
+
+    argument: Code
+
+    def __str__(self) -> str:
+        return f"({self.argument} -> term())"
+
+
+Code: TypeAlias = str | Group | Choice | Pair | Callback
 
 
 def laid(code: Code, indent: int, before: str = "", after: str = "") -> str:
@@ -53,10 +64,13 @@ def laid(code: Code, indent: int, before: str = "", after: str = "") -> str:
         case Choice([first, *rest]):
             others = [f"| {laid(item, indent + 2)}" for item in rest]
             return before + _line(indent).join([laid(first, indent), *others]) + after
-        case Pair(key, Group() as value):
-            return laid(value, indent, f"{before}{key}: ", after)
-        case Pair(key, value):
-            return f"{before}{key}:{_line(indent + 2)}{laid(value, indent + 2, after=after)}"
+        case Pair(key, value, joint):
+            head = f"{before}{key}{joint}"
+            if isinstance(value, Group) and _fits(indent, f"{head} {value.opening}"):
+                return laid(value, indent, f"{head} ", after)
+            return f"{head}{_line(indent + 2)}{laid(value, indent + 2, after=after)}"
+        case Callback(argument):
+            return f"{before}({argument} ->{_line(indent + 3)}term()){after}"
     return f"{before}{code}{after}"
 
 
@@ -79,8 +93,9 @@ def typed(attribute: str, left: Code, right: Code) -> str:
     indent = 3 + len(attribute)
     if _fits(indent, f"{left} :: {right}"):
         return f"{attribute} {left} :: {right}"
-    head = laid(left, indent, after=" ::")
-    if isinstance(right, Group) and right.opening.startswith("%"):
+    head = laid(left, indent) + " ::"
+    opening = right.opening if isinstance(right, Group) else ""
+    if opening.startswith("%") and _fits(0, f"{' ' * indent}{head} {opening}".split("\n")[-1]):
         return f"{attribute} {laid(right, indent, f'{head} ')}"
     return f"{attribute} {head}{_line(indent + 2)}{laid(right, indent + 2)}"
 

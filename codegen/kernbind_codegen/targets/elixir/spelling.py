@@ -5,11 +5,11 @@ from typing import assert_never
 
 from ...abi import Abi
 from ...abi.literals import ElementName, Literal, literal_of
-from ...comments import line_comment
+from ...comments import escaped, line_comment
 from ...spec import model, types
 from ...spec.types import Builtin, Type
 from . import naming
-from .layout import WIDTH, Choice, Code, Group
+from .layout import WIDTH, Choice, Code, Group, Pair
 
 _BUILTINS = {
     Builtin.VOID: ":ok",
@@ -21,7 +21,6 @@ _BUILTINS = {
     Builtin.PATH: "binary()",
     Builtin.VALUE: "{root}.Value.t()",
 }
-_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _LONGEST_BYTE_LIST = 8
 
 
@@ -40,7 +39,7 @@ def type_of(abi: Abi, type: Type, *, passed: bool = False, inside: str = "") -> 
         case types.ListOf(element):
             return Group("[", [inner(element)], "]")
         case types.MapOf(element):
-            return f"%{{optional(String.t()) => {inner(element)}}}"
+            return Group("%{", [Pair("optional(String.t())", inner(element), " =>")], "}")
         case types.Optional(element):
             return Choice([inner(element), "nil"])
         case types.ElementType():
@@ -71,7 +70,7 @@ def literal(value: Literal) -> Code:
             whole, fraction, exponent = re.findall(r"(-?\d+)\.?(\d*)e?(.*)", repr(value))[0]
             return f"{_grouped(whole)}.{fraction or 0}{exponent and f'e{int(exponent)}'}"
         case str():
-            return '"' + _uninterpolated("".join(map(_escaped, value))) + '"'
+            return '"' + _uninterpolated(escaped(value, '"')) + '"'
         case bytes() if len(value) <= _LONGEST_BYTE_LIST:
             return f"<<{', '.join(map(str, value))}>>"
         case bytes():
@@ -98,10 +97,6 @@ def documented(doc: str, attribute: str) -> str:
 
 def _grouped(integer: str) -> str:
     return f"{int(integer):_}" if len(integer.lstrip("-")) > 5 else integer
-
-
-def _escaped(char: str) -> str:
-    return _ESCAPES.get(char) or (char if char.isprintable() else f"\\u{{{ord(char):X}}}")
 
 
 def _uninterpolated(text: str) -> str:

@@ -2,16 +2,16 @@
 
 import re
 
+from ...comments import escaped, printable
+
 # Markdown reads a line that starts in any other way as code, a list, a quote or HTML.
 _PROSE = re.compile(r"""[^\W\d_]|["'(]|`(?!``)|\[`|\d+[^\d.)]|# \w""")
 _CODE_OR_TAG = re.compile(r"(?s)(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|\\.|<(?=[A-Za-z/!?])(?!https?:)")
-_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 def doc(text: str, indent: str = "", marker: str = "///") -> str:
     """A documentation comment and its newline. What is not prose is fenced, so it is no doctest."""
-    printable = "".join(char if char.isprintable() or char == "\n" else " " for char in text)
-    trimmed = "\n".join(line.rstrip() for line in printable.split("\n")).strip("\n")
+    trimmed = "\n".join(line.rstrip() for line in printable(text).split("\n")).strip("\n")
     paragraphs = map(_paragraph, re.split(r"\n\n+", trimmed)) if trimmed else ()
     lines = "\n\n".join(paragraphs).splitlines()
     return "".join(f"{indent}{marker} {line}".rstrip() + "\n" for line in lines)
@@ -25,7 +25,7 @@ def _paragraph(text: str) -> str:
 
 
 def string(text: str) -> str:
-    return f'"{"".join(map(_escaped, text))}"'
+    return '"' + escaped(text, '"') + '"'
 
 
 def long_string(text: str) -> str:
@@ -34,7 +34,3 @@ def long_string(text: str) -> str:
         return '"' + "\n".join(string(line)[1:-1] for line in text.split("\n")) + '"'
     hashes = "#" * max(map(len, re.findall('"#*', text)), default=0)
     return f'r{hashes}"{text}"{hashes}' if len(hashes) < 256 else string(text)
-
-
-def _escaped(char: str) -> str:
-    return _ESCAPES.get(char) or (char if char.isprintable() else f"\\u{{{ord(char):x}}}")

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import assert_never
 
 from ...abi import Abi
+from ...abi.literals import ElementName, Literal, literal_of
 from ...spec import model, types
 from ...spec.types import Builtin
 from . import naming
@@ -111,23 +112,26 @@ class Spelling:
         return f"globalThis.{name}" if name in self.taken or name in functions else name
 
     def literal(self, value: model.Value, type: types.Type) -> Code:
-        type = types.without_undefined(type)
-        match self._abi.plain(value):
+        wide = any(map(is_wide, types.walk(type)))
+        return self._spelled(literal_of(self._abi, value, type), wide)
+
+    def _spelled(self, value: Literal, wide: bool) -> Code:
+        match value:
             case bool(flag):
                 return str(flag).lower()
             case int(number):
-                return f"{number}n" if is_wide(type) or abs(number) >= 2**53 else str(number)
+                return f"{number}n" if wide or abs(number) >= 2**53 else str(number)
             case float(real):
                 return repr(real).removesuffix(".0").replace("e+", "e").replace("e-0", "e-")
-            case str(text):
+            case str(text) | ElementName(text):
                 return string(text)
             case model.CaseValue(case=name):
                 return string(naming.case(name))
-            case tuple(items) if isinstance(type, types.ListOf):
-                return array_of(self.literal(each, type.element) for each in items)
             case tuple(items):
+                return array_of(self._spelled(each, wide) for each in items)
+            case bytes(data):
                 constructor = f"new {self.prelude('Uint8Array')}("
-                return between(constructor, array_of(map(str, items)), ")")
+                return between(constructor, array_of(map(str, data)), ")")
             case model.EmptyMap():
                 return "{}"
         return "undefined"

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from ...comments import block_comment, escaped, printable
+
 WIDTH = 100
 _INDENT = "  "
-_ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,47 +94,21 @@ def alias(alternatives: list[str], name: str) -> str:
 
 def string(text: str) -> str:
     quote = "'" if text.count('"') > text.count("'") else '"'
-    return quote + escape(text).replace(quote, f"\\{quote}") + quote
+    return quote + escaped(text, quote) + quote
 
 
-def escape(text: str) -> str:
-    return "".join(
-        _ESCAPES.get(each) or (each if each.isprintable() else f"\\u{{{ord(each):x}}}")
-        for each in text
-    )
+escape = escaped
 
 
 def comment(doc: str, depth: int = 0, tags: Iterable[str] = ()) -> str:
     """A documentation comment and its newline, or nothing for no text. `tags` follow an `@`."""
-    indent = _INDENT * depth
     parts = [_defuse(doc).strip("\n"), "\n".join(f"@{_defuse(tag)}" for tag in tags)]
-    text = "\n\n".join(part for part in parts if part.strip())
-    if not text:
-        return ""
-    if "\n" not in text and len(line := f"{indent}/** {text.strip()} */") <= WIDTH:
-        return line + "\n"
-    room = WIDTH - len(f"{indent} * ")
-    lines = (line for paragraph in text.split("\n\n") for line in ("", *_wrap(paragraph, room)))
-    body = "".join(f"{indent} * {line}".rstrip() + "\n" for line in list(lines)[1:])
-    return f"{indent}/**\n{body}{indent} */\n"
+    return block_comment("\n\n".join(filter(str.strip, parts)), _INDENT * depth, WIDTH)
 
 
 def _defuse(text: str) -> str:
     """Neither the end of a comment, nor a tag such as `@internal` or `@ts-nocheck`."""
-    printable = "".join(each if each.isprintable() or each == "\n" else " " for each in text)
-    return re.sub(r"(?<=\*)(?=/)|(?<![\w`])(?=@)", r"\\", printable)
-
-
-def _wrap(paragraph: str, room: int) -> list[str]:
-    lines = paragraph.split("\n")
-    if all(len(line) <= room for line in lines):
-        return lines
-    is_prose = not any(re.match(r"[ *>|@-]|\d+\.|```", line) for line in lines)
-    return [
-        wrapped
-        for line in ([" ".join(lines)] if is_prose else lines)
-        for wrapped in textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
-    ]
+    return re.sub(r"(?<=\*)(?=/)|(?<![\w`])(?=@)", r"\\", printable(text))
 
 
 FILTERS: Mapping[str, Callable[..., str]] = {

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from ...abi import Abi
+from ...abi.docs import with_warning
 from ...abi.model import Function, Handle
 from ...abi.typed import as_passed, element_variables
 from ...names import fresh
@@ -13,8 +14,6 @@ from ...words import pascal_case, snake_case
 from . import naming
 from .declarations import Container, slot_line
 from .spelling import Spelling, applied, braced
-
-_UNSAFE = "Unsafe: a wrong argument can corrupt memory, and no check can tell."
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +90,7 @@ class Call:
                 parameters.append(Parameter(name, type, slot.doc))
                 arguments.append(argument)
 
-        doc = "\n\n".join(filter(None, [member.doc, _UNSAFE * bool(member.decorator("unsafe"))]))
+        doc = with_warning(member)
         implies = any(map(self._implied, self._optional))
         yield self._definition("", doc, parameters, arguments, self._record(None) * implies)
         if options := self.options:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from ...abi import Abi, shapes
 from ...abi.facts import facts
+from ...abi.version import package_version
 from ...comments import line_comment
 from ...output import Tree, banner
 from ...templating import environment
@@ -64,6 +65,7 @@ def _context(abi: Abi) -> dict[str, object]:
         "records": [declarations.record(abi, each) for each in abi.records + abi.errors],
         "shapes": shapes,
         "unions": [declarations.union(abi, each) for each in abi.unions],
+        "version": package_version(abi),
         "width": WIDTH,
     }
 

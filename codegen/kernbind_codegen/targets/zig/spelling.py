@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from ...abi import Abi
+from ...comments import escaped
 from ...spec import model, types
 from ...spec.types import Builtin, Type
 from . import naming
@@ -20,7 +21,6 @@ _BUILTINS = {
     Builtin.PATH: "[]const u8",
     Builtin.VALUE: "Value",
 }
-_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +113,4 @@ def braced(items: Sequence[str]) -> str:
 
 
 def string(text: str) -> str:
-    return f'"{"".join(map(_escaped, text))}"'
-
-
-def _escaped(char: str) -> str:
-    return _ESCAPES.get(char) or (char if char.isprintable() else f"\\u{{{ord(char):x}}}")
+    return '"' + escaped(text, '"') + '"'

@@ -83,12 +83,19 @@ fn Array(comptime T: type) type {
                 .array => |pointee| return rows(lowering, pointee.child, given),
                 .@"struct" => |tuple| if (tuple.is_tuple) {
                     const items = try lowering.arena.alloc(T, given.len);
-                    inline for (given.*, 0..) |item, index| items[index] = item;
+                    inline for (given.*, 0..) |item, index| items[index] = literal(item);
                     return rows(lowering, T, items);
                 },
                 else => {},
             };
             refuse(Given);
+        }
+
+        /// A literal inside `&.{…}` has a type of its own by now, which no struct's matches.
+        inline fn literal(item: anytype) T {
+            if (@TypeOf(item) == T or @typeInfo(@TypeOf(item)) != .@"struct") return item;
+            const forms = "`&[_]" ++ @typeName(T) ++ "{…}` or `&[_][N]" ++ @typeName(T) ++ "{…}`";
+            @compileError("a list of structs or of rows needs its type; write " ++ forms);
         }
 
         fn rows(lowering: *Lowering, comptime Row: type, given: []const Row) Error!raw.Array {

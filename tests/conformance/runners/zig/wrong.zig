@@ -29,6 +29,9 @@ export fn noTuple() void {
 export fn anotherElement() void {
     floats.write(&[_]f64{1}) catch {}; // error: HostArray of f32, found f64
 }
+export fn rowsWithNoType() void {
+    floats.write(&.{ .{ 1, 2 }, .{ 3, 4 } }) catch {}; // error: needs its type; write `&[_]f32{
+}
 export fn anotherBuffer() void {
     _ = kb.argumentBuffer(f64, floats) catch {}; // error: Buffer(f64)', found
 }
