@@ -62,6 +62,18 @@ def test_properties_stand_alone_and_other_members_have_twins(tmp_path):
     assert defined(source) == ["size", "empty?", *twins]
 
 
+def test_a_function_that_needs_nothing_and_gives_a_plain_value_stands_alone(tmp_path):
+    members = """
+        version(): string; count(limit?: int8): usize; ready(now?: boolean): boolean;
+        available(): boolean;
+        parse(): Result<int8, E>; twice(n: int8): int8; open(): H; reset(): void;"""
+    text = f"{HANDLE}export struct E {{}} export interface I {{{members}}}"
+    source = rendered(tmp_path, text, "lib/api.ex")
+    twins = [name + mark for name in ("parse", "twice", "open", "reset") for mark in ("", "!")]
+    assert defined(source)[4:] == ["version", "count", "ready?", "available_?", *twins]
+    assert "@spec ready?([ready_option()]) :: boolean()" in source
+
+
 def test_a_package_named_like_a_module_of_elixir_leaves_that_alone(tmp_path):
     (tmp_path / "stream.ds").write_text(HANDLE)
     tree = elixir.render(load_spec([tmp_path / "stream.ds"]), "core")

@@ -22,6 +22,16 @@ export interface CounterBinding {
     add(counter: &Counter, amounts: [int64]): Result<int64, LedgerError>;
 }
 """
+SWEPT = """
+export struct {Name} {{ {name}: Map<string, [{Name} | undefined]> = {{}}; }}
+@threadBound export newtype {Name}C = intrinsic;
+export interface {Name}I {{
+    {name}P(c: &readonly {Name}C): Map<string, {Name}>;
+    {name}O(): {Name}C;
+    {name}Map<T>(values: HostArray<T>, {name}?: ElementType<T>): void;
+    @name("close") {name}Close(c: &{Name}C): void;
+}}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +40,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("elixir") / "my projects"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ERL_FLAGS", SCHEDULERS)
+        patch.setenv("ERL_COMPILER_OPTIONS", "no_ssa_opt")  # It finds no faults, and takes time.
         patch.setenv("MIX_BUILD_PATH", str(folder / "build"))
         patch.setenv("ERL_LIBS", str(folder / "build" / "lib"))
         yield folder
@@ -117,9 +128,8 @@ def test_an_older_package_works_and_one_that_differs_is_refused(folder, ledger):
     built = folder / "older build"
     script = 'IO.inspect(elem(Ledger.Counter.add(Ledger.create!("a"), [2 ** 40]), 1).kind)'
     project = generate(folder / "ledger.ds", folder / "older")
-    printed = mix(
-        "run", "-e", script, project=project, **ledger, MIX_BUILD_PATH=built, CFLAGS="-O0"
-    )
+    tasks = ["do", "compile", "--no-protocol-consolidation", "+", "run", "-e", script]
+    printed = mix(*tasks, project=project, **ledger, MIX_BUILD_PATH=built, CFLAGS="-O0")
     assert printed.endswith("\n{:unknown, 1}\n")
 
     nif = built / "lib/ledger/priv/nif.so"
@@ -147,7 +157,11 @@ def test_the_samples_of_the_page_print_what_their_comments_say(package):
 
 
 def test_mix_format_leaves_the_output_alone(folder, ledger, hostile):
-    projects = [ROOT / "generated" / "elixir", folder / "ledger" / "elixir", hostile]
+    # At each of these lengths some line only just fits, or only just does not.
+    names = ("n" * length for length in (30, 70, 80, 82, 87))
+    (folder / "swept.ds").write_text("".join(SWEPT.format(name=x, Name=x.title()) for x in names))
+    swept = generate(folder / "swept.ds", folder / "swept")
+    projects = [ROOT / "generated" / "elixir", folder / "ledger" / "elixir", hostile, swept]
     folders = [*projects, ROOT / "examples" / "elixir", SOURCES]
     files = [file for each in folders for file in each.rglob("*.ex*")]
     harness.run("mix", "format", "--check-formatted", *files, cwd=folder)

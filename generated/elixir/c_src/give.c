@@ -41,7 +41,7 @@ static Term give_enum(ErlNifEnv *env, const Type *type, int32_t value) {
 
 static Term give_handle(Gift *gift, const Type *type, uint64_t key) {
     if (Library.retain(key, &key, NULL) != STATUS_OK) return fail(gift);
-    return Handle_make(gift->env, type, key, &gift->origin);
+    return Handle_make(gift->env, type, key, &gift->origin, NULL);
 }
 
 static Term give_struct(Gift *gift, const Type *type, const char *place) {

@@ -130,20 +130,17 @@ Lane *Lane_pin(Lane *lane) {
     return pin_and_unlock(lane);
 }
 
-static void unpin_and_unlock(Lane *lane) {
-    if (lane && !--lane->pins) pthread_cond_signal(&lane->has_news);
-    pthread_mutex_unlock(&lock);
-}
-
 void Lane_unpin(Lane *lane) {
     if (!lane) return;
     pthread_mutex_lock(&lock);
-    unpin_and_unlock(lane);
+    if (!--lane->pins) pthread_cond_signal(&lane->has_news);
+    pthread_mutex_unlock(&lock);
 }
 
-void Scope_close(Scope *scope) {
+Lane *Lane_take_from(Scope *scope) {
     pthread_mutex_lock(&lock);
     Lane *lane = scope->lane;
     scope->lane = NULL;
-    unpin_and_unlock(lane);
+    pthread_mutex_unlock(&lock);
+    return lane;
 }

@@ -54,7 +54,7 @@ static Term unpack(ErlNifEnv *env, int count, const Term terms[]) {
 
 static int load(ErlNifEnv *env, void **data, Term info) {
     (void)data, (void)info;
-    return !Handles_open(env);
+    return !Handles_open(env) || !Scopes_open(env);
 }
 
 static int upgrade(ErlNifEnv *env, void **data, void **old_data, Term info) {

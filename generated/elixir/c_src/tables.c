@@ -2229,6 +2229,7 @@ Function Api_functions[] = {
         .symbol = "device_session",
         .caller = ask_uint64,
         .result = &handle_of_session,
+        .closer = &Api_functions[70],
         .binds = true,
         .parameters = (const Slot[]){
             {"device", &handle_of_device, 0},

@@ -156,16 +156,8 @@ defmodule Kernbind do
   @doc """
   The version of kernbind.
   """
-  @spec version() :: {:ok, String.t()} | {:error, Kernbind.error()}
+  @spec version() :: String.t()
   def version do
-    Native.call("version", [])
-  end
-
-  @doc """
-  As `version/0`, but raises the error.
-  """
-  @spec version!() :: String.t()
-  def version! do
     Native.call!("version", [])
   end
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ...abi import Abi
+from ...abi.docs import with_warning
 from ...abi.model import Function
 from ...abi.typed import as_passed
 from ...names import fresh
@@ -11,10 +12,9 @@ from ...spec import Span, model, types
 from ...spec.types import Type
 from . import naming
 from .declarations import with_list
-from .layout import Choice, Code, Group, Pair
+from .layout import Callback, Choice, Code, Group, Pair
 from .spelling import default_of, literal, type_of
-
-_UNSAFE = "Unsafe: a wrong argument can corrupt memory, and no check can tell."
+from .tables import closer_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Definition:
 
 
 class Call:
-    """A property is one function. Any other member has a `!` twin, and may have a scope."""
+    """A bare member is one function. Any other has a `!` twin, and may have a scope."""
 
     def __init__(self, abi: Abi, function: Function) -> None:
         self._abi, self._member = abi, function.member
@@ -48,6 +48,7 @@ class Call:
         for slot in self._required:
             self._variables.append(fresh(naming.variable(slot.name), self._variables))
         self.name = naming.function(self._member)
+        self.option_name = f"{self.name.removesuffix('?')}_option"
         self.label = literal(naming.qualified(abi, self._member))
         self._keywords = [*optional, *(self._gathered.fields if self._gathered else ())]
         naming.distinct((naming.key(slot.name), slot.span) for slot in self._keywords)
@@ -90,20 +91,21 @@ class Call:
             self.name,
             self._doc(),
             [*self._variables, *(f"{name} \\\\ []" for name in options)],
-            [*types, *(f"[{self.name}_option()]" for _ in options)],
+            [*types, *(Group("[", [f"{self.option_name}()"], "]") for _ in options)],
             type_of(self._abi, member.result, inside=self._inside),
             Group("Native.call!(", arguments, ")"),
         )
-        if member.role is model.Role.PROPERTY:
+        if naming.is_bare(member):
             yield plain
             return
         yield from self._twins(plain, "call", arguments)
-        if closer := self._closer():
+        if closing := closer_of(self._abi, member):
+            closer = literal(naming.qualified(self._abi, closing.member))
             fun = fresh("fun", [*self._variables, *options])
             doc = f"Calls `{fun}` with what `{_arity(plain)}` gives, and then closes that."
             parameters, types = (
                 [*plain.parameters, fun],
-                [*plain.types, f"({plain.result} -> term())"],
+                [*plain.types, Callback(plain.result)],
             )
             scope = Definition(f"with_{self.name}", doc, parameters, types, "term()", "")
             yield from self._twins(scope, "scope", [fun, closer, *arguments])
@@ -122,9 +124,8 @@ class Call:
         ]
 
     def _doc(self) -> str:
-        unsafe = _UNSAFE if self._member.decorator("unsafe") else ""
-        doc = "\n\n".join(filter(None, [self._member.doc, unsafe]))
-        doc = with_list(doc, zip(self._variables, (x.doc for x in self._required), strict=True))
+        described = zip(self._variables, (x.doc for x in self._required), strict=True)
+        doc = with_list(with_warning(self._member), described)
         options = ((f":{naming.key(x.name)}", self._option_doc(x)) for x in self._keywords)
         return with_list(doc, options, "## Options")
 
@@ -145,7 +146,7 @@ class Call:
         is_open = isinstance(node, model.Record) and all(x.default is not None for x in node.fields)
         return node if is_open and isinstance(node, model.Record) else None
 
-    def _source(self, element: Type) -> str | None:
+    def _source(self, element: Type) -> Code | None:
         """Where the element type of an array that is given as a list or a binary comes from."""
         if not isinstance(element, types.Variable):
             name = naming.ELEMENTS.get(str(element), str(element))
@@ -155,9 +156,9 @@ class Call:
             if slot.type == named:
                 return f"{{:argument, {index}}}"
             if isinstance(slot.type, types.Declared) and (asks := self._asks(slot.type, element)):
-                return f"{{:property, {index}, {asks}}}"
+                return Group("{", [":property", str(index), asks], "}")
         options = (k for k, x in self._optional.items() if types.without_undefined(x.type) == named)
-        return next((f"{{:option, :{key}}}" for key in options), None)
+        return next((Group("{", [":option", f":{key}"], "}") for key in options), None)
 
     def _asks(self, handle: types.Declared, element: Type) -> Code | None:
         """The property by which a handle tells its element type."""
@@ -168,14 +169,6 @@ class Call:
                     if given == element and member.result == types.ElementType(declared):
                         return literal(naming.qualified(self._abi, member))
         return None
-
-    def _closer(self) -> Code | None:
-        """That of the thread-bound handle which it gives."""
-        result = self._member.result
-        name = result.name if isinstance(result, types.Declared) else None
-        found = (x.closer for x in self._abi.handles if x.node.name == name and x.thread_bound)
-        closer = next(found, None)
-        return literal(naming.qualified(self._abi, closer.member)) if closer else None
 
 
 def _arity(definition: Definition) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ...abi import Abi
 from ...names import avoiding, refuse_collisions, words
 from ...spec import Span, SpecError, model
-from ...spec.types import Builtin
+from ...spec.types import Builtin, Integer
 from ...words import pascal_case, snake_case
 
 ELEMENTS = {"boolean": "bool", "usize": "uint64"}
@@ -21,6 +21,8 @@ _IN_MODULES = _KEYWORDS | words(
     "unquote_splicing"
 )
 _IN_ROOT = _IN_MODULES | words("live_handles load")
+_QUESTIONS = words("available equal")
+_PLAIN = (Builtin.BOOLEAN, Builtin.FLOAT32, Builtin.FLOAT64, Builtin.STRING)
 _SUPPORT = words("ElementType HostArray LibraryError MixProject Native Value")
 # The applications, and the top modules, of Elixir, of what it needs, and of the package's aliases.
 _TAKEN_PACKAGES = words(
@@ -51,10 +53,20 @@ def file(abi: Abi, name: str) -> str:
     return snake_case(module(abi, name).partition(".")[2])
 
 
+def is_bare(member: model.Member) -> bool:
+    """Whether it gives its value with no tuple: a property, or a function such as `version`.
+
+    Optional parameters do not count, since a spec may gain them.
+    """
+    is_plain = member.result in _PLAIN or isinstance(member.result, Integer)
+    needs_nothing = all(slot.default is not None for slot in member.parameters)
+    return member.role is model.Role.PROPERTY or (is_plain and needs_nothing and not member.error)
+
+
 def function(member: model.Member) -> str:
     name = snake_case(member.public_name)
-    if member.role is model.Role.PROPERTY and member.result is Builtin.BOOLEAN:
-        return f"{name}?"
+    if is_bare(member) and member.result is Builtin.BOOLEAN:
+        return f"{name if member.receiver else avoiding(name, _QUESTIONS)}?"
     return avoiding(name, _IN_MODULES if member.receiver else _IN_ROOT)
 
 

@@ -129,6 +129,7 @@ class Tables:
         parameters = [(each.slot.name, each.shape) for each in function.parameters]
         if function.options:
             parameters.append(("options", shapes.Pointer(shapes.StructOf(function.options.name))))
+        closer = closer_of(self._abi, member)
         symbol = function.symbol_with if function.options else function.symbol
         given = [member.result, *([types.Declared(member.error)] if member.error else [])]
         settings = {
@@ -138,6 +139,7 @@ class Tables:
             "result": function.result and self._address(function.result),
             "blocks": function.blocking,
             "closes": function.closes,
+            "closer": closer and f"&Api_functions[{self._abi.functions.index(closer)}]",
             "binds": not self._bound.isdisjoint(self._abi.spec.reachable(given)),
         }
         return _entry("", settings, self._slots("parameters", ((*x, 0) for x in parameters)))
@@ -164,6 +166,13 @@ class Tables:
 
     def _module(self, name: str) -> str:
         return f'"Elixir.{naming.module(self._abi, name)}"'
+
+
+def closer_of(abi: Abi, member: model.Member) -> Function | None:
+    """That of the thread-bound handle which a member opens. A property only shows one."""
+    name = member.result.name if isinstance(member.result, types.Declared) else None
+    found = (each.closer for each in abi.handles if each.node.name == name and each.thread_bound)
+    return None if member.role is model.Role.PROPERTY else next(found, None)
 
 
 def _facts(shape: Shape) -> tuple[str, str]:

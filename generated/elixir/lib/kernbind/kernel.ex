@@ -117,12 +117,7 @@ defmodule Kernbind.Kernel do
     * `:stream` - Defaults to `nil`.
     * `:shared_bytes` - Defaults to `0`.
   """
-  @spec dispatch(
-          t(),
-          [Kernbind.Value.t()],
-          Kernbind.WorkgroupCount.like(),
-          [dispatch_option()]
-        ) ::
+  @spec dispatch(t(), [Kernbind.Value.t()], Kernbind.WorkgroupCount.like(), [dispatch_option()]) ::
           {:ok, Kernbind.Event.t()} | {:error, Kernbind.error()}
   def dispatch(kernel, arguments, workgroups, options \\ []) do
     Native.call("Kernel.dispatch", [kernel, arguments, workgroups], options)
@@ -131,12 +126,7 @@ defmodule Kernbind.Kernel do
   @doc """
   As `dispatch/4`, but raises the error.
   """
-  @spec dispatch!(
-          t(),
-          [Kernbind.Value.t()],
-          Kernbind.WorkgroupCount.like(),
-          [dispatch_option()]
-        ) ::
+  @spec dispatch!(t(), [Kernbind.Value.t()], Kernbind.WorkgroupCount.like(), [dispatch_option()]) ::
           Kernbind.Event.t()
   def dispatch!(kernel, arguments, workgroups, options \\ []) do
     Native.call!("Kernel.dispatch", [kernel, arguments, workgroups], options)

@@ -57,6 +57,22 @@ defmodule KernbindTest do
     assert values(theirs) == [2]
   end
 
+  test "a session lasts while what came from it does, until its opener exits" do
+    device = Kernbind.emulator!()
+
+    stream =
+      Support.apart(fn ->
+        stream = Session.stream(Device.session!(device))
+        :erlang.garbage_collect()
+        assert Support.settled(&Kernbind.live_handles/0, 3) == 3
+        assert Kernbind.Stream.synchronize(stream) == :ok
+        stream
+      end)
+
+    ended? = fn -> inspect(Kernbind.Stream.synchronize(stream)) =~ "ended" end
+    assert Support.settled(ended?, true)
+  end
+
   test "a buffer takes and gives binaries" do
     device = Kernbind.emulator!()
     data = binary_part(<<0, 1.0::little-float-32, 0::1600>>, 1, 128)

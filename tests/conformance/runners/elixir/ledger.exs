@@ -38,9 +38,9 @@ defmodule LedgerTest do
     assert Counter.close(counter) == :ok
     assert Ledger.find(counter) == {:ok, nil}
     assert Ledger.seconds!(Ledger.deadline!(2)) === 2.0
-    assert Ledger.lambda!() == "[-1, None, True, (0.5,), {}, b'', None]"
+    assert Ledger.lambda() == "[-1, None, True, (0.5,), {}, b'', None]"
     given = [from: -128, type: 7, int: false, list: [], core: %{a: 1}, data: <<255>>, where: "é"]
-    assert Ledger.lambda!(given) == ~S"[-128, 7, False, (), {'a': 1}, b'\xff', 'é']"
+    assert Ledger.lambda(given) == ~S"[-128, 7, False, (), {'a': 1}, b'\xff', 'é']"
     long = :describe_the_running_total_of_every_counter_in_the_book_at_great_length!
     assert apply(Ledger, long, [2 ** 64 - 1]) == "[18446744073709551615, None, None, 1000000]"
   end
@@ -223,6 +223,25 @@ defmodule LedgerTest do
     assert Cursor.next!(cursor) == nil
     assert Cursor.next!(catch_throw(Counter.with_cursor!(counter, &throw/1))) == nil
     assert Cursor.next!(Counter.cursor!(counter)) == 5
+  end
+
+  test "a thread-bound handle is closed when its opener is killed" do
+    counter = Ledger.create!("a")
+    Counter.add!(counter, List.duplicate(5, 5000))
+    test = self()
+
+    lend = fn cursor ->
+      send(test, cursor)
+      Process.sleep(:infinity)
+    end
+
+    for open <- [&Counter.with_cursor(&1, lend), &lend.(Counter.cursor!(&1))] do
+      opener = spawn(fn -> open.(counter) end)
+      assert_receive %Cursor{} = cursor, 10_000
+      assert Cursor.next!(cursor) == 5
+      Process.exit(opener, :kill)
+      assert Support.settled(fn -> Cursor.next!(cursor) end, nil) == nil
+    end
   end
 
   test "the thread of a thread-bound handle ends with it" do

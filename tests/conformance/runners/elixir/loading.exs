@@ -9,7 +9,8 @@ defmodule LoadingTest do
     before = System.get_env()
     System.put_env(variables)
     refute Kernbind.available?()
-    {:error, %Kernbind.LibraryError{kind: :unavailable} = error} = Kernbind.version()
+    {:error, %Kernbind.LibraryError{kind: :unavailable} = error} = Kernbind.detect()
+    assert_raise Kernbind.LibraryError, error.message, &Kernbind.version/0
     for {name, _} <- variables, do: System.put_env(name, before[name])
     assert error.message =~ "Set KERNBIND_LIBRARY to the path that `kernbind library` prints."
     error.message

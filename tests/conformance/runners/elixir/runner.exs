@@ -47,7 +47,7 @@ defmodule Runner do
   defp ones(device), do: Device.from_array!(device, List.duplicate(1.0, 8), dtype: :float32)
 
   defp run(:device, device, say) do
-    say.(["version", Kernbind.version!()])
+    say.(["version", Kernbind.version()])
     say.(["vendor", Device.vendor(device)])
     say.(["capability", Device.properties(device).compute_capability])
     say.(["wave", Device.properties(device).wave_width])

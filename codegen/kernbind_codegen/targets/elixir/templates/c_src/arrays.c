@@ -56,9 +56,11 @@ static bool pack(Loan *loan, const HostArray *array, size_t axis, Term term, cha
 /** The element type that a list's leaves call for: of `bool`, `int64`, `float64` and `complex128`. */
 static uint32_t infer(ErlNifEnv *env, const HostArray *array, size_t axis, Term term) {
     if (axis == array->rank) {
-        if (is_atom(env, term, "true") || is_atom(env, term, "false")) return ELEMENT_BOOL;
-        if (enif_term_type(env, term) == ERL_NIF_TERM_TYPE_INTEGER) return ELEMENT_INT64;
-        return enif_is_tuple(env, term) ? ELEMENT_COMPLEX128 : ELEMENT_FLOAT64;
+        ErlNifTermType type = enif_term_type(env, term);
+        if (type == ERL_NIF_TERM_TYPE_FLOAT) return ELEMENT_FLOAT64;
+        if (type == ERL_NIF_TERM_TYPE_INTEGER) return ELEMENT_INT64;
+        if (type == ERL_NIF_TERM_TYPE_TUPLE) return ELEMENT_COMPLEX128;
+        return is_atom(env, term, "true") || is_atom(env, term, "false") ? ELEMENT_BOOL : ELEMENT_FLOAT64;
     }
     // The codes of those four rise in that order.
     uint32_t widest = array->shape[axis] ? ELEMENT_BOOL : ELEMENT_FLOAT64;

@@ -30,8 +30,11 @@ static Term give_error(Gift *gift, const Error *error) {
     return tagged(gift->env, kind, Give(gift, &Type_binary, &error->message));
 }
 
-static Term give_result(Gift *gift, const Type *type, uint64_t result) {
-    if (type->kind == HANDLE && result) return Handle_make(gift->env, type, result, &gift->origin);
+static Term give_result(Gift *gift, const Function *function, uint64_t result) {
+    const Type *type = function->result;
+    if (type->kind == HANDLE && result) {
+        return Handle_make(gift->env, type, result, &gift->origin, function->closer);
+    }
     Term term = Give(gift, type, &result);
     if (type->kind == POINTER) Library.free((const void *)result);
     return term;
@@ -48,9 +51,9 @@ static Term invoke(Call *call) {
         return outcome;
     }
     const Handle *leader = call->loan.leader;
-    if (function->closes && leader && leader->lane) Scope_close(leader->scope);
+    if (function->closes && leader && leader->lane) Scope_end(leader->scope);
     if (!function->result) return enif_make_atom(gift->env, "ok");
-    return tagged(gift->env, "ok", give_result(gift, function->result, result));
+    return tagged(gift->env, "ok", give_result(gift, function, result));
 }
 
 static Term connect_library(Call *call) { return Library_connect(&call->gift, call->path); }

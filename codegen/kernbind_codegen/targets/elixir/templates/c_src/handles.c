@@ -2,7 +2,7 @@
 
 #include "nif.h"
 
-static ErlNifResourceType *handle_type, *scope_type;
+static ErlNifResourceType *handle_type;
 
 // This runs on a normal scheduler. The library's `release` never waits.
 static void destroy_handle(ErlNifEnv *env, void *resource) {
@@ -13,25 +13,18 @@ static void destroy_handle(ErlNifEnv *env, void *resource) {
     if (handle->scope) enif_release_resource(handle->scope);
 }
 
-static void destroy_scope(ErlNifEnv *env, void *resource) {
-    (void)env;
-    Scope_close(resource);
-}
-
 bool Handles_open(ErlNifEnv *env) {
     ErlNifResourceFlags flags = ERL_NIF_RT_CREATE | ERL_NIF_RT_TAKEOVER;
     handle_type = enif_open_resource_type(env, NULL, "handle", destroy_handle, flags, NULL);
-    scope_type = enif_open_resource_type(env, NULL, "scope", destroy_scope, flags, NULL);
-    return handle_type && scope_type;
+    return handle_type;
 }
 
-Term Handle_make(ErlNifEnv *env, const Type *type, uint64_t key, const Origin *origin) {
+Term Handle_make(ErlNifEnv *env, const Type *type, uint64_t key, const Origin *origin, const Function *closer) {
     Handle *handle = enif_alloc_resource(handle_type, sizeof *handle);
     *handle = (Handle){.key = key, .type = type, .scope = origin->scope};
     if (type->is_thread_bound && origin->lane) {
         handle->lane = Lane_pin(origin->lane);
-        handle->scope = enif_alloc_resource(scope_type, sizeof(Scope));
-        *handle->scope = (Scope){origin->caller, Lane_pin(origin->lane)};
+        handle->scope = Scope_open(origin, key, closer);
     } else if (handle->scope) {
         enif_keep_resource(handle->scope);
     }

@@ -70,7 +70,7 @@ static inline size_t Type_entry_size(const Type *map) {
 typedef void Symbol(void);
 typedef int32_t Caller(Symbol *symbol, void *const *arguments, void *result, const Error **error);
 
-typedef struct {
+typedef struct Function {
     const char *name, *symbol;
     Caller *caller;
     /** Ends with a null. */
@@ -79,6 +79,8 @@ typedef struct {
     bool blocks, closes;
     /** Whether it can give out a thread-bound handle. */
     bool binds;
+    /** Where its result is a thread-bound handle that it opens, what closes that. */
+    const struct Function *closer;
     Symbol *address;
 } Function;
 
@@ -94,7 +96,13 @@ extern Function Api_functions[];
 typedef struct Lane Lane;
 typedef struct Task { struct Task *next; void (*run)(struct Task *); } Task;
 /** The lane of an open thread-bound handle, shared with all that came from it. */
-typedef struct { ErlNifPid opener; Lane *_Atomic lane; } Scope;
+typedef struct Scope {
+    ErlNifPid opener;
+    Lane *_Atomic lane;
+    struct Closing *closing;
+    /** The open scope that its handle came from, which it keeps from being abandoned. */
+    struct Scope *outer;
+} Scope;
 
 extern Lane Lane_quick, Lane_blocking;
 /** False if there is no thread to run it. */
@@ -104,7 +112,19 @@ Lane *Lane_of_process(ErlNifPid process);
 Lane *Lane_of_scope(Scope *scope);
 Lane *Lane_pin(Lane *lane);
 void Lane_unpin(Lane *lane);
-void Scope_close(Scope *scope);
+/** Gives the scope's lane, and its pin, to the first who asks. */
+Lane *Lane_take_from(Scope *scope);
+
+// ---- scopes.c ----
+
+/** Who makes a call, and where it runs if that matters. */
+typedef struct { ErlNifPid caller; Scope *scope; Lane *lane; } Origin;
+
+bool Scopes_open(ErlNifEnv *env);
+/** A resource, for the caller to release. Only the origin's thread may open one. */
+Scope *Scope_open(const Origin *origin, uint64_t key, const Function *closer);
+/** For when a caller has closed its handle. */
+void Scope_end(Scope *scope);
 
 // ---- handles.c ----
 
@@ -116,12 +136,9 @@ typedef struct {
     Lane *lane;
 } Handle;
 
-/** Who makes a call, and where it runs if that matters. */
-typedef struct { ErlNifPid caller; Scope *scope; Lane *lane; } Origin;
-
 bool Handles_open(ErlNifEnv *env);
-/** Takes over the key. */
-Term Handle_make(ErlNifEnv *env, const Type *type, uint64_t key, const Origin *origin);
+/** Takes over the key. With a `closer`, what it names is closed once it is abandoned. */
+Term Handle_make(ErlNifEnv *env, const Type *type, uint64_t key, const Origin *origin, const Function *closer);
 /** Null unless the term is a handle's struct, with a resource of its kind. */
 const Handle *Handle_get(ErlNifEnv *env, Term term, Term *resource);
 /** The one with more claim to choose the thread of a call. The first may be null. */
