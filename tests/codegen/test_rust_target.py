@@ -113,6 +113,7 @@ def borrowed_names(folder):
             f"export struct Keywords {{ {'; '.join(slots)}; }}",
             "export interface More {",
             f"keywords(all: Keywords, {', '.join(slots)}): void;",
+            f"types({', '.join(f'a{at}?: {name}' for at, name in enumerate(types))}): void;",
             *(f"{name}(): void;" for name in keywords),
             "}",
         ]
@@ -142,6 +143,14 @@ def test_hard_constructs_names_and_docs_give_a_clean_crate(tmp_path):
         cwd=tmp_path / "crate",
     )
     assert re.findall(r"(?m)^src/(\w+)\.rs", listed) == ["element", "value"]
+
+
+def test_what_the_root_imports_whole_has_no_name_that_only_the_crate_sees(tmp_path):
+    """It would make a spec's type or function of that name ambiguous, but only where it is used."""
+    tree = rust.render(load(tmp_path, CONSTRUCTS), "core")
+    modules = [text for path, text in tree.items() if path.parent.name == "src"]
+    assert len(modules) > 5
+    assert re.findall(r"(?m)^pub\(.*", "".join(modules)) == []
 
 
 def test_names_of_up_to_32_characters_are_laid_out_as_rustfmt_does(tmp_path):

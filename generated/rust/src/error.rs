@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::ffi::{Lift, Slice, Word};
+use crate::ffi::{Lift, RawError};
 
 /// What every call returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -100,15 +100,6 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
-
-#[repr(C)]
-pub(crate) struct RawError {
-    status: i32,
-    kind: i32,
-    message: Slice<u8>,
-    tag: u32,
-    record: Word,
-}
 
 impl Lift for Error {
     type Raw = RawError;

@@ -22,7 +22,7 @@
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 compile_error!("this crate needs 64-bit Linux");
 
-// Shared by every spec, and few use all of it.
+// Shared by every spec, and few use all of it. Only here can a name not meet one of the spec's.
 #[allow(dead_code, unused_imports, unused_macros)]
 #[macro_use]
 mod ffi;

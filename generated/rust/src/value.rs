@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::array::check_type;
-use crate::ffi::Key;
+use crate::ffi::{check_type, Key};
 use crate::number::*;
 use crate::{Element, ElementType, Result};
 

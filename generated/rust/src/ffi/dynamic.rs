@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::mem::zeroed;
 
 use super::{Arena, Key, Lift, Lower, Slice, Word};
-use crate::array::{check_type, Elements, HostArray};
+use crate::array::{Elements, HostArray};
 use crate::value::{AnyHandle, Scalar, Value};
 use crate::{Element, ElementType, Error, Result, Status};
 
@@ -178,4 +178,13 @@ impl<T: Element> Lift for HostArray<T> {
 
 pub(crate) fn flat<T>(array: HostArray<T>) -> Result<Vec<T>> {
     Ok(array.values)
+}
+
+pub(crate) fn check_type<T: Element>(found: ElementType) -> Result<()> {
+    let wanted = T::TYPE;
+    if found == wanted {
+        return Ok(());
+    }
+    let message = format!("{found} cannot be read as {wanted}.\n  Ask for the type that it has.");
+    Err(Error::misuse(message))
 }

@@ -12,7 +12,7 @@ mod library;
 mod lift;
 mod lower;
 
-pub(crate) use dynamic::{array, bare, flat};
+pub(crate) use dynamic::{array, bare, check_type, flat};
 pub(crate) use key::{lend, Key};
 pub(crate) use library::{finish, Symbol};
 pub use library::{live_handles, load};
@@ -40,6 +40,15 @@ pub(crate) struct Entry<T> {
 /// A union.
 #[repr(C)]
 pub(crate) struct Tagged {
+    pub(crate) tag: u32,
+    pub(crate) record: Word,
+}
+
+#[repr(C)]
+pub(crate) struct RawError {
+    pub(crate) status: i32,
+    pub(crate) kind: i32,
+    pub(crate) message: Slice<u8>,
     pub(crate) tag: u32,
     pub(crate) record: Word,
 }
