@@ -11,6 +11,7 @@ from typing import NamedTuple, TypedDict
 class Error(TypedDict):
     python: str
     kind_field: str | None
+    fields: list[str]
 
 
 class Manifest(TypedDict):
@@ -39,8 +40,8 @@ class _Errors:
         self._statuses = manifest["statuses"]
         self._contract = importlib.import_module(manifest["contract"])
         modules = self._contract, importlib.import_module(manifest["package"])
-        self._kind_fields: dict[type, str | None] = {
-            getattr(module, error["python"]): error["kind_field"]
+        self._errors: dict[type, Error] = {
+            getattr(module, error["python"]): error
             for error in manifest["errors"].values()
             for module in modules
         }
@@ -50,7 +51,7 @@ class _Errors:
     ) -> Explanation:
         if stage == "taking" and isinstance(error, ValueError | ReferenceError):
             return self._misuse(error, f"{symbol}: {trail}".rstrip())
-        if isinstance(error, tuple(self._kind_fields)):
+        if isinstance(error, tuple(self._errors)):
             return self._declared("FAILED", error)
         cause = f"{type(error).__name__}: {error}"
         if stage == "giving":
@@ -70,6 +71,17 @@ class _Errors:
         return Explanation(self._statuses["MISUSE"], None, message, None)
 
     def _declared(self, status: str, error: BaseException) -> Explanation:
-        field = next(name for base, name in self._kind_fields.items() if isinstance(error, base))
-        kind = getattr(error, field, None) if field else None
-        return Explanation(self._statuses[status], kind.value if kind else None, str(error), error)
+        declared = next(each for base, each in self._errors.items() if isinstance(error, base))
+        kind = getattr(error, declared["kind_field"] or "", None)
+        message = _message(error, declared)
+        return Explanation(self._statuses[status], kind.value if kind else None, message, error)
+
+
+def _message(error: BaseException, declared: Error) -> str:
+    """Its `message` or, if it has no such text, its name and the fields that it has."""
+    if isinstance(getattr(error, "message", None), str):
+        return str(error)
+    names = (name for name in declared["fields"] if name != declared["kind_field"])
+    fields = ((name, getattr(error, name, None)) for name in names)
+    listed = ", ".join(f"{name}={value!r}" for name, value in fields if value is not None)
+    return type(error).__name__ + (listed and f": {listed}")

@@ -127,6 +127,7 @@ static void failures(void) {
     EXPECT(number == 12 && ledger_parse(S("x"), &number, &error) == LEDGER_FAILED);
     EXPECT(error->tag == LEDGER_ERROR_PARSE_ERROR && error->kind == LEDGER_NO_KIND);
     EXPECT(error->parse_error->line == 1 && IS(error->parse_error->text, "x"));
+    EXPECT(IS(error->message, "ParseError: line=1, text='x'"));
     ledger_free(error);
     EXPECT(ledger_crash(&error) == LEDGER_INTERNAL && !error->tag && !error->record);
     EXPECT(strstr(error->message.data, "ZeroDivisionError: nobody expected this"));
