@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...comments import escaped
 from ...output import banner
 from ...targets.typescript import text
 from ...targets.typescript.text import Code, array_of, between, object_of, string
@@ -39,5 +40,5 @@ def _options(recipe: model.Recipe) -> Iterator[Code]:
 
 def _block(source: str) -> str:
     """A literal for a file's text, which keeps its lines as they are."""
-    lines = ("\t".join(map(text.escape, line.split("\t"))) for line in source.split("\n"))
+    lines = ("\t".join(map(escaped, line.split("\t"))) for line in source.split("\n"))
     return "`" + "\n".join(lines).replace("`", "\\`").replace("${", "\\${") + "`"

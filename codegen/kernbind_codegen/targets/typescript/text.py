@@ -97,9 +97,6 @@ def string(text: str) -> str:
     return quote + escaped(text, quote) + quote
 
 
-escape = escaped
-
-
 def comment(doc: str, depth: int = 0, tags: Iterable[str] = ()) -> str:
     """A documentation comment and its newline, or nothing for no text. `tags` follow an `@`."""
     parts = [_defuse(doc).strip("\n"), "\n".join(f"@{_defuse(tag)}" for tag in tags)]
