@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile
 EXAMPLES := $(addprefix example-,c rust typescript zig elixir)
 
+# The tests start hundreds of Pythons, and each would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-packaging test-oldest test-newest gpu-test soak lint bench generate
 .PHONY: examples $(EXAMPLES)
 
