@@ -12,6 +12,7 @@ _BREAKS_IF_ADDED = {
     "misuse": "a wrong argument raises another error",
     "stale": "a released handle raises another error",
     "threadBound": "other threads can no longer use it",
+    "unsafe": "Rust callers need an `unsafe` block",
     "variadic": "Python no longer takes it as one list",
     "when": "the other kinds lose the field",
 }
@@ -22,6 +23,7 @@ _BREAKS_IF_REMOVED = {
     "misuse": "a wrong argument raises another error",
     "python": "Python's protocol goes",
     "pythonAccepts": "Python callers may be passing that",
+    "pythonIdentity": "handles that differed in Python may now be equal",
     "pythonReturns": "Python callers may rely on that type",
     "shorthand": "a number or a tuple no longer stands for it",
     "stale": "a released handle raises another error",
