@@ -104,3 +104,10 @@ def test_protocol_has_the_signature_that_python_gives_it(tmp_path):
     spec = """export newtype H = intrinsic;
         export interface I { @only("python") @python("__exit__") leave(h: &H): void; }"""
     assert "def __exit__(self, *exception: object) -> None" in page(load(tmp_path, spec))
+
+
+def test_unsafe_member_carries_a_warning(tmp_path):
+    spec = "export interface I { @unsafe poke(address: uint64): void; peek(): void; }"
+    poke, peek = page(load(tmp_path, spec)).split("### `peek`")
+    assert "can corrupt memory" in poke
+    assert "can corrupt memory" not in peek

@@ -27,6 +27,7 @@ _NOTES = {
     "shorthand": "A number, or a tuple of its leading fields, stands for it in some languages.",
     "stale": "This is the error for a handle that was released.",
     "threadBound": "Only the thread that made it may use it.",
+    "unsafe": "A wrong argument can corrupt memory, and no check can tell.",
 }
 
 
