@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
-import numpy as np
 import numpy.typing as npt
 
 from kernbind_contract import InvalidArgumentError, InvalidStateError, StreamLike
 from kernbind_runtime.arrays import host
-from kernbind_runtime.arrays.elements import interchangeable, name_of
+from kernbind_runtime.arrays.elements import interchangeable
 from kernbind_runtime.buffer import Buffer, T, allocate, from_array, read_compact
 from kernbind_runtime.builtins import moves, operations
 from kernbind_runtime.event import Event, event_wait, submit
-from kernbind_runtime.launch.numbers import number_encoder
-from kernbind_runtime.refusal import Refusal
+from kernbind_runtime.launch.elements import encode_element
 from kernbind_runtime.scheduling.timeline import Timeline, capture_error
 from kernbind_runtime.scheduling.work import Work, sequence, through, using
 from kernbind_runtime.stream import create_stream, timeline_of
@@ -116,7 +114,8 @@ def _copy_between_devices(source: Buffer[T], target: Buffer[T], near: Timeline) 
 
 def buffer_fill(buffer: Buffer[T], value: object, stream: StreamLike | None) -> Event:
     timeline = timeline_of(stream, buffer.device)
-    return submit(buffer.device, timeline, moves.fill(buffer, _element("fill", buffer, value)))
+    element = encode_element("fill", buffer, value)
+    return submit(buffer.device, timeline, moves.fill(buffer, element))
 
 
 def buffer_fill_zero(buffer: Buffer[T], stream: StreamLike | None) -> Event:
@@ -131,19 +130,4 @@ def buffer_scale(buffer: Buffer[T], factor: object, stream: StreamLike | None) -
 
 def scaling(buffer: Buffer[T], factor: object) -> Work:
     operations.check_scalable(buffer)
-    return operations.scale(buffer, _element("scale", buffer, factor))
-
-
-def _element(action: str, buffer: Buffer[T], value: object) -> bytes:
-    """One element, by the rules for a kernel's argument of that type."""
-    if buffer.dtype.type is np.void:
-        record = host.as_lossless(host.as_tuple(value, buffer.dtype), buffer.dtype)
-        if record.shape != ():
-            raise InvalidArgumentError(f"{action} takes one record, and got {record.size}.")
-        return record.tobytes()
-    try:
-        return number_encoder(name_of(buffer.dtype))(value)
-    except Refusal as refusal:
-        raise InvalidArgumentError(
-            f"{action}: a Buffer[{buffer.dtype}] got {refusal.got}.\n  {refusal.remedy}"
-        ) from None
+    return operations.scale(buffer, encode_element("scale", buffer, factor))

@@ -1,7 +1,9 @@
 """Views, and what reads, writes, copies and fills them."""
 
+import collections
 import gc
 import math
+import re
 import weakref
 
 import numpy as np
@@ -166,6 +168,34 @@ def test_fill_takes_what_a_kernels_argument_takes(device, ones):
     for buffer, value in ((ones, "1"), (ones, 1e39), (ones.view(np.int8), 1.5), (records, "7")):
         with pytest.raises(kb.InvalidArgumentError):
             buffer.fill(value)
+
+
+def test_fill_matches_a_records_fields_by_name(device):
+    records = device.empty(2, RECORD)
+    swapped = np.array(((1, 2, 3), 7), [("position", "f8", 3), ("id", "i8")])
+    for value in (collections.namedtuple("Swapped", "position id")((1, 2, 3), 7), swapped):
+        records.fill_zero()
+        records.fill(value)
+        assert_holds(records, np.array([(7, (1, 2, 3))] * 2, RECORD))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "message"),
+    [
+        (RECORD, 7, "got the int 7.\n  Pass a tuple or a mapping of its fields: id, position"),
+        (RECORD, {"id": 7}, "got no value for 'position'"),
+        (RECORD, (7, (1, None, 3)), "got None for `position[1]`"),
+        ("V8", {"id": 7}, "Plain bytes have no fields"),
+    ],
+)
+def test_fill_names_what_is_wrong_with_a_record(device, dtype, value, message):
+    with pytest.raises(kb.InvalidArgumentError, match=re.escape(message)):
+        device.empty(2, dtype).fill(value)
+
+
+def test_write_says_that_a_record_is_a_tuple(device):
+    with pytest.raises(kb.InvalidArgumentError, match="each record as a tuple"):
+        device.empty(1, RECORD).write([{"id": 7, "position": (1, 2, 3)}])
 
 
 @pytest.mark.parametrize("dtype", [*REALS, *COMPLEX], ids=str)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import operator
 import reprlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from kernbind_contract import Handle, InvalidArgumentError
-from kernbind_runtime.arrays.elements import DType, element_type, interchangeable, is_raw, spelled
+from kernbind_runtime.arrays.elements import (
+    DType,
+    element_type,
+    interchangeable,
+    is_raw,
+    name_of,
+    spelled,
+)
 from kernbind_runtime.drivers.protocol import HostBytes
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -68,6 +74,11 @@ def as_array(values: object, dtype: DType | None) -> HostArray:
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         wanted = "an array" if dtype is None else f"an array of {dtype}"
         raise InvalidArgumentError(f"The values do not make {wanted}: {error}") from None
+    if array.dtype == object and not isinstance(values, np.ndarray):
+        raise InvalidArgumentError(
+            "The values are not all numbers that an element can hold.\n"
+            "  Pass numbers, and each record as a tuple of its fields."
+        )
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     element_type(array.dtype)
@@ -105,25 +116,6 @@ def as_lossless(values: object, dtype: DType) -> HostArray:
     return array
 
 
-def as_tuple(record: object, dtype: DType) -> object:
-    """A list, a mapping or a dataclass as the tuple of its fields, which is what NumPy takes."""
-    if isinstance(record, bytes) and is_raw(dtype):
-        return np.void(record)
-    if isinstance(record, list | tuple) and dtype.shape:
-        item = np.dtype((dtype.base, dtype.shape[1:]))
-        return [as_tuple(each, item) for each in record]
-    if isinstance(record, list | tuple) and dtype.names and len(record) == len(dtype.names):
-        record = dict(zip(dtype.names, record, strict=True))
-    if dataclasses.is_dataclass(record):
-        record = {each.name: getattr(record, each.name) for each in dataclasses.fields(record)}
-    if dtype.fields is None or not isinstance(record, Mapping):
-        return record
-    named = {name if name in dtype.fields else str(name).removesuffix("_"): name for name in record}
-    if named.keys() != dtype.fields.keys():
-        raise InvalidArgumentError(f"The record must have the fields {', '.join(dtype.fields)}.")
-    return tuple(as_tuple(record[named[name]], field[0]) for name, field in dtype.fields.items())
-
-
 def _involves_raw(values: object, dtype: DType) -> bool:
     return is_raw(dtype) or (isinstance(values, np.ndarray | np.void) and is_raw(values.dtype))
 
@@ -133,7 +125,7 @@ def _reinterpreted(values: object, dtype: DType) -> HostArray:
     array = as_array(values, None)
     if array.size and not interchangeable(array.dtype, dtype):
         raise InvalidArgumentError(
-            f"The values are {array.dtype}, and the buffer holds {dtype}.\n"
+            f"The values are {name_of(array.dtype)}, and the buffer holds {name_of(dtype)}.\n"
             "  Plain bytes stand only for a struct of exactly their size."
         )
     return array.view(dtype) if array.size else np.empty(array.shape, dtype)
@@ -162,7 +154,7 @@ def _are_ints(values: object) -> bool:
 def _lossy(subject: str, dtype: DType) -> InvalidArgumentError:
     return InvalidArgumentError(
         f"{subject}, and the buffer holds {dtype}, which could change them.\n"
-        f"  If that is meant, convert them first: np.asarray(values).astype({spelled(dtype)})."
+        f"  If that is meant, convert them first, as NumPy's astype({spelled(dtype)}) does."
     )
 
 

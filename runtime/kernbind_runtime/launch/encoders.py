@@ -21,7 +21,7 @@ class ArgumentEncoder:
 
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
-        self._encoders = [_encoder(each.type, each.name) for each in entry.parameters]
+        self._encoders = [encoder_for(each.type, each.name) for each in entry.parameters]
 
     def encode(self, arguments: Sequence[object], launch: Launch) -> list[bytes]:
         self._check_count(arguments)
@@ -68,7 +68,7 @@ def prototype(entry: Entry) -> str:
     return f"{entry.name}({', '.join(map(declaration, entry.parameters))})"
 
 
-def _encoder(declared: ctype.CType, name: str, bits: int | None = None) -> Encoder:
+def encoder_for(declared: ctype.CType, name: str, bits: int | None = None) -> Encoder:
     """The encoder for a type, which also takes explicit arguments and raw bytes."""
     plain = _plain_encoder(declared, name, bits)
 
@@ -96,10 +96,10 @@ def _plain_encoder(declared: ctype.CType, name: str, bits: int | None) -> Encode
         case ctype.View():
             return view_encoder(declared, name)
         case ctype.Array():
-            return array_encoder(declared, _encoder(declared.element, name))
+            return array_encoder(declared, encoder_for(declared.element, name))
         case ctype.Struct():
             members = [
-                _encoder(field.type, field.name, field.bits[1] if field.bits else None)
+                encoder_for(field.type, field.name, field.bits[1] if field.bits else None)
                 for field in declared.fields
             ]
             return struct_encoder(declared, members)
