@@ -23,6 +23,10 @@ from kernbind_runtime.scheduling.resource import Claim, Memory
 T = TypeVar("T", bound="np.generic[object]")
 T_co = TypeVar("T_co", bound="np.generic[object]", covariant=True)
 
+CLOSED_REMEDY = "Use it before it is closed, whether by a call or by the end of its scope."
+KIND_ALIGNMENT = 256
+"""The strictest alignment by which buffers differ in kind."""
+
 _family_lock = threading.RLock()
 
 
@@ -44,8 +48,9 @@ class Buffer(Generic[T_co]):
         self.dtype = dtype
         self.readonly = readonly
         self.compact = layout.compact
-        start_alignment = math.gcd(layout.address, 256)
-        self.kind = _kind(device, dtype, self.compact, start_alignment, readonly)
+        start_alignment = math.gcd(layout.address, KIND_ALIGNMENT)
+        self.kind = kind_of(device, dtype, self.compact, start_alignment, readonly)
+        """The same for all buffers that a pointer parameter cannot tell apart."""
         self.as_view: tuple[object, bytes] | None = None
         """Its kind and its bytes as a `kb::View`, once it has been passed as one."""
         self.lease: object = None
@@ -75,8 +80,7 @@ class Buffer(Generic[T_co]):
         memory = self.memory
         if memory is None:
             raise InvalidStateError(
-                f"This {self.label} is closed, or is a view of one that is.\n"
-                "  Use it before close(), or inside its `with`."
+                f"This {self.label} is closed, or is a view of one that is.\n  {CLOSED_REMEDY}"
             )
         return memory
 
@@ -107,8 +111,8 @@ class Buffer(Generic[T_co]):
 
 
 @functools.cache
-def _kind(*traits: object) -> object:
-    """One token for all buffers that a pointer parameter cannot tell apart."""
+def kind_of(*traits: object) -> object:
+    """One token for each set of traits, since tokens are far quicker to compare."""
     return object()
 
 

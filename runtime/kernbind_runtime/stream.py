@@ -23,10 +23,10 @@ class Scope:
 
     def check(self) -> None:
         if self.ended:
-            raise InvalidStateError("The session has ended.\n  Use it only inside its `with`.")
+            raise InvalidStateError("The session has ended.\n  Use it only while it is open.")
         if threading.current_thread() is not self.thread:
             raise InvalidStateError(
-                f"The session belongs to the thread {self.thread.name!r}.\n"
+                "The session belongs to the thread that opened it, and this is another.\n"
                 "  Open a session in each thread."
             )
 
@@ -46,7 +46,8 @@ class Stream:
 
 def open_stream(device: Device, scope: Scope | None) -> Stream:
     stream = Stream(device, device.scheduler.add_timeline(), scope)
-    weakref.finalize(stream, device.scheduler.abandon, stream.timeline)
+    # Not at exit, when a later `atexit` function may still queue work on it.
+    weakref.finalize(stream, device.scheduler.abandon, stream.timeline).atexit = False
     return stream
 
 

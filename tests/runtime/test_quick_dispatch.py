@@ -4,7 +4,9 @@ import collections
 import dataclasses
 import math
 import random
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from unittest import mock
 
@@ -142,6 +144,14 @@ def test_the_forms_that_other_languages_pass_are_quick(program):
     assert all(Both(program, declared).is_quick(value) for declared, value in usual.items())
 
 
+def test_an_alignment_stricter_than_a_buffers_kind_is_checked_each_time():
+    source = "struct alignas(512) Page { char bytes[512]; }; __global__ void k(Page* page) {}"
+    kernel, raw = kb.emulator().compile(source).kernel("k"), kb.emulator().zeros(1024, np.uint8)
+    kernel.dispatch([raw[:512].view("V512")], 1)
+    with pytest.raises(kb.InvalidArgumentError, match="not aligned to 512"):
+        kernel.dispatch([raw[256:768].view("V512")], 1)
+
+
 def test_each_form_of_a_shape_gives_its_axes(program):
     shape = Both(program, "int").shape
     assert shape(3, None) == ((3, 1, 1), (256, 1, 1))
@@ -203,6 +213,12 @@ def test_a_tensors_memory_lives_until_its_work_is_done_and_no_longer(program, to
     assert 0 < sum(each() is not None for each in storages) <= 64
     gpu.scheduler.synchronize()
     assert not any(each() is not None for each in storages)
+
+
+def test_threads_that_first_wrap_arrays_together_hand_off_on_one_stream(gpu):
+    gpu.driver.create_stream.side_effect = lambda: time.sleep(0.01)
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: gpu.scheduler.arrivals, range(4)))) == 1
 
 
 def test_nothing_waits_where_no_library_handed_work_off(program, torch, monkeypatch):

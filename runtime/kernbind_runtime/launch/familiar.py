@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from kernbind_runtime.buffer import Buffer
+from kernbind_runtime.buffer import Buffer, kind_of
 from kernbind_runtime.device import Device
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM
 from kernbind_runtime.interop.pytorch import Storage, Tensor, is_tensor
@@ -51,16 +51,11 @@ class Arrays:
 
 
 def note_view(buffer: Buffer[np.generic]) -> tuple[object, bytes]:
+    """Its kind, the same for all that a view parameter cannot tell apart, and its bytes."""
     layout = buffer.layout
-    kind = _view_kind(buffer.kind, len(layout.shape), layout.size == 0, has_whole_steps(layout))
+    kind = kind_of(buffer.kind, len(layout.shape), layout.size == 0, has_whole_steps(layout))
     buffer.as_view = kind, view_fields(layout)
     return buffer.as_view
-
-
-@functools.cache
-def _view_kind(*traits: object) -> object:
-    """One token for all buffers that a view parameter cannot tell apart."""
-    return object()
 
 
 class Storages:

@@ -11,6 +11,7 @@ import struct
 from collections.abc import Sequence
 
 from kernbind_contract import Handle
+from kernbind_runtime.buffer import KIND_ALIGNMENT
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.device import Device
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM
@@ -147,6 +148,9 @@ class Packing:
     def _add_array(
         self, v: str, encoder: Encoder, element: ctype.CType | None, view: ctype.View | None = None
     ) -> None:
+        alignment = max(element.alignment, 1) if element else 1
+        if alignment > KIND_ALIGNMENT:
+            raise familiar.Unfamiliar
         size, of_buffer, of_tensor = 8, _BUFFER_AS_POINTER, ""
         if view:
             size, of_buffer, of_tensor = view.size, _BUFFER_AS_VIEW, f"*{v}.shape, *{v}.stride()"
@@ -163,7 +167,7 @@ class Packing:
             v=v,
             of_buffer=of_buffer.format(v=v),
             of_tensor=of_tensor,
-            low_bits=max(element.alignment if element else 1, 1) - 1,
+            low_bits=alignment - 1,
             may_be_complex=not isinstance(element, ctype.Scalar) or "complex" in element.element,
         )
         self._emit(step, v, f"{size}s")  # Even for a pointer, as "Q" is slower.

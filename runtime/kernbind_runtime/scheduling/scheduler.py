@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Collection, Iterable
-from functools import cached_property
 
 from kernbind_contract import EventStatus
 from kernbind_runtime.drivers.protocol import DEFAULT_STREAM, Driver
@@ -31,6 +30,8 @@ class Scheduler:
         self._timelines = {self.default}
         self._foreign = weakref.WeakValueDictionary[tuple[int, int], Timeline]()
         self._membership = threading.RLock()
+        self._arrivals: Timeline | None = None
+        self._first_arrival = threading.Lock()
         self._taken_on = 0
         self._captured: set[object] = set()
         # Only where the driver audits: the batches that used each resource, done or not.
@@ -54,10 +55,12 @@ class Scheduler:
         timeline.shared = timeline.eager = timeline.abandoned = True
         return self._foreign.setdefault(key, timeline)
 
-    @cached_property
+    @property
     def arrivals(self) -> Timeline:
         """A stream for the hand-off of arrays that may then be used on any other."""
-        return self.add_timeline()
+        with self._first_arrival:  # With two, a thread could hand off on one and wait on the other.
+            self._arrivals = self._arrivals or self.add_timeline()
+            return self._arrivals
 
     def abandon(self, timeline: Timeline) -> None:
         """Forget a stream once its work is done. Finalisers call this."""

@@ -87,7 +87,8 @@ class Transfers:
         except IndexError:
             pointer = int(self._context.call(cu.cuMemHostAlloc, size, 0))
         block = (ctypes.c_uint8 * size).from_address(pointer)
-        weakref.finalize(block, spare.append, pointer)
+        # Not at exit, when a copy may still be reading it.
+        weakref.finalize(block, spare.append, pointer).atexit = False
         return np.frombuffer(memoryview(block), np.uint8, nbytes)
 
 
