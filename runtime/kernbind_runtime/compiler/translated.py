@@ -24,7 +24,7 @@ _REFUSED = "the CUDA compiler refused the translation of this; check the flags, 
 def build_translated(
     format: ProgramFormat, text: str, name: str, options: Options, device: Arch
 ) -> Build:
-    translation, arch = translate(format, text, name), options.arch or device
+    translation, arch = translate(format, text, name), options.arch or nvrtc.target(device)
     if translation.cuda is None:
         return Build(None, translation.diagnostics, "")
     folders = (f"-I{folder}" for folder in (_SHIPPED, *nvrtc.include_dirs()))

@@ -62,8 +62,13 @@ def test_a_loss_that_the_emulator_cannot_explain_does_not_point_to_it(x, code):
     assert "emulator" not in caught.value.message
 
 
-def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx():
-    image = build(SAXPY, None, "sm_99").image
+@pytest.mark.parametrize(
+    "source",
+    [SAXPY, kb.ProgramText(kb.ProgramFormat.PYTHON, "@kernel\ndef k(a: i32[:]):\n    a[0] = 1")],
+    ids=["cuda", "translated"],
+)
+def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx(source):
+    image = build(source, None, "sm_99").image
     assert (image.cubin, image.arch) == (None, None)
     assert b".target sm_90\n" in image.code
 
