@@ -64,8 +64,6 @@ def _write(image: "Image", emit: Emit, file: Path, out: Path) -> None:
     from kernbind_runtime.compiler.source import TRANSLATED, load
     from kernbind_runtime.languages.translate import translate
 
-    from .compiling import reworded
-
     try:
         if out.exists() and out.samefile(file):
             fail(f"{out} is the file that was compiled; give -o another name")
@@ -80,6 +78,6 @@ def _write(image: "Image", emit: Emit, file: Path, out: Path) -> None:
         else:
             fail(f"{file} is already compiled, and holds no CUDA C++; emit ptx or cubin")
     except kb.ComputeError as error:
-        fail(reworded(error.message))
+        fail(error.message)
     except OSError as error:
         fail(f"{out}: {error.strerror}; -o needs a file in a writable folder")

@@ -15,17 +15,10 @@ from .terminal import progress
 PORTABLE_ARCH = "sm_80"
 """The emulator's architecture, which stands in where no GPU may or can decide."""
 
+# The two remedies that the command words better, since it can give the flag to type.
 _REWORDED = {
     r"(?<=as in )(.+), in entries or in program\.kernel\(\)": r"--entry '\1'",
     r"to include_dirs, or its text to headers": "with -I",
-    r"ProgramOptions\(arch=\.\.\.\)|ProgramOptions\.arch": "--arch",
-    r"arch='(\w+)'": r"--arch \1",
-    r"ProgramOptions\.entries": "--entry",
-    r"ProgramOptions\.defines": "-D",
-    r"(ProgramOptions\.|(?<=narrow ))include_dirs": "-I",
-    r"ProgramOptions\.flags": "--flag",
-    r"ProgramFormat\.PTX": "--emit ptx",
-    r", or pass its contents as a ProgramText or a ProgramBinary": "",
 }
 
 
@@ -60,7 +53,7 @@ def compile_file(file: Path, options: kb.ProgramOptions, arch: str) -> Build:
             built = build(file, options, arch)
     except kb.ComputeError as error:
         built = Build(None, (kb.ProgramDiagnostic(kb.Severity.ERROR, error.message),), "")
-    said = (replace(each, message=reworded(each.message)) for each in built.diagnostics)
+    said = (replace(each, message=_reworded(each.message)) for each in built.diagnostics)
     return replace(built, diagnostics=(*said, *_idle_templates(built.image)))
 
 
@@ -80,7 +73,7 @@ def _unqualified(name: str) -> str:
     return name.partition("<")[0].rpartition("::")[2]
 
 
-def reworded(message: str) -> str:
+def _reworded(message: str) -> str:
     for pattern, replacement in _REWORDED.items():
         message = re.sub(pattern, replacement, message)
     return message

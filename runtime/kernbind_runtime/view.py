@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 from kernbind_contract import InvalidArgumentError
 from kernbind_runtime.arrays import host
-from kernbind_runtime.arrays.elements import element_type
+from kernbind_runtime.arrays.elements import element_type, name_of
 from kernbind_runtime.buffer import Buffer, T
 
 
@@ -81,7 +81,8 @@ def buffer_view(buffer: Buffer[np.generic], dtype: npt.DTypeLike) -> Buffer[np.g
     layout = buffer.layout.retyped(element.itemsize)
     if layout is None:
         raise InvalidArgumentError(
-            f"This {buffer.label} cannot be seen as {element}: its last axis must be contiguous, "
-            f"and a multiple of {element.itemsize} bytes long.\n  Reshape, slice or copy it first."
+            f"This {buffer.label} cannot be seen as {name_of(element)}: its last axis must be "
+            f"contiguous, and a multiple of {element.itemsize} bytes long.\n"
+            "  Reshape, slice or copy it first."
         )
     return buffer.view(layout, element)

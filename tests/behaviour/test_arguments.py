@@ -113,7 +113,7 @@ def test_complex_parameters_take_complex_and_real_numbers(name, echo):
 def test_a_bool_parameter_takes_only_booleans(echo, refusal):
     assert [echo("boolean", value, bool) for value in (True, np.True_, False)] == [1, 1, 0]
     for value in (1, 0, 1.0, np.uint8(1)):
-        assert "Pass True or False" in refusal("boolean", value, bool)
+        assert "Pass a boolean" in refusal("boolean", value, bool)
 
 
 @dataclasses.dataclass(frozen=True)

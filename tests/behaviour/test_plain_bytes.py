@@ -85,5 +85,5 @@ def test_plain_bytes_are_never_padded_or_cut(device, program):
     ):
         with pytest.raises(kb.InvalidArgumentError, match="exactly their size"):
             misuse()
-    with pytest.raises(kb.InvalidArgumentError, match="origin holds"):
+    with pytest.raises(kb.InvalidArgumentError, match=r"origin holds .*, not 16 plain bytes"):
         program.symbol("origin", "V16")

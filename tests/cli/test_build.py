@@ -142,11 +142,11 @@ def test_flags_reach_the_compiler():
         (["-o", "k.ptx"], 2, "needs the other"),
         (["--arch", "hopper"], 2, "sm_90"),
         (["-D", "=3"], 2, "NAME=VALUE"),
-        (["--flag", "-arch=sm_90"], 1, "pass --arch instead"),
+        (["--flag", "-arch=sm_90"], 1, "the option `arch` instead"),
         (["--entry", "absent<int>"], 1, "absent"),
         (["--emit", "ptx", "-o", "k.cu"], 1, "another name"),
         (["--emit", "ptx", "-o", "absent/k.ptx"], 1, "writable folder"),
-        (["--emit", "cubin", "-o", "k.cubin", "--arch", "compute_90"], 1, "--arch sm_90"),
+        (["--emit", "cubin", "-o", "k.cubin", "--arch", "compute_90"], 1, "such as sm_90"),
     ],
 )
 def test_a_mistake_is_named_and_writes_nothing(options, status, words):

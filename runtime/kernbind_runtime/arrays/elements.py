@@ -44,8 +44,8 @@ def named(name: str) -> DType:
 
 @functools.lru_cache(maxsize=256)
 def name_of(dtype: DType) -> str:
-    """NumPy takes microseconds to work this out."""
-    return str(dtype)
+    """Its name in messages and in `C_NAMES`. NumPy takes microseconds to work one out."""
+    return f"{dtype.itemsize} plain bytes" if is_raw(dtype) else str(dtype)
 
 
 def element_type(given: npt.DTypeLike) -> DType:
@@ -87,7 +87,8 @@ def expected_type(expected: npt.DTypeLike | None, actual: DType, subject: str) -
     dtype = actual if expected is None else element_type(expected)
     if not interchangeable(dtype, actual):
         raise InvalidArgumentError(
-            f"{subject} holds {actual}, not {dtype}.\n  Pass dtype={spelled(actual)}, or none."
+            f"{subject} holds {name_of(actual)}, not {name_of(dtype)}.\n"
+            f"  Pass dtype={spelled(actual)}, or none."
         )
     return dtype
 

@@ -100,7 +100,7 @@ def _check_kind(name: str, operation: Operation, dtype: DType) -> None:
     kind = "f" if name_of(dtype) == "bfloat16" else dtype.kind.replace("u", "i")
     if kind not in operation.kinds:
         takes = ", ".join(_KINDS[each] for each in operation.kinds)
-        raise UnsupportedError(f"{name} has no meaning for {dtype}.\n  It takes {takes}.")
+        raise UnsupportedError(f"{name} has no meaning for {name_of(dtype)}.\n  It takes {takes}.")
 
 
 def _check_operand(

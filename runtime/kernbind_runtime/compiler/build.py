@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import fields, replace
 
 from kernbind_contract import (
@@ -57,13 +58,8 @@ def _compile(source: Source, options: Options, device: Arch) -> Build:
 
 
 def _translate(source: Source, options: Options, device: Arch) -> Build:
-    for option in ("entries", "defines", "include_dirs", "headers", "pre_includes"):
-        if getattr(options, option):
-            raise InvalidArgumentError(
-                f"{source.name} is not C++, so ProgramOptions."
-                f"{option.replace('pre_includes', 'flags')} cannot apply.\n"
-                "  Leave it out, and put what the kernels need in their own source."
-            )
+    remedy = "Leave it out, and put what the kernels need in their own source."
+    _refuse_options(options, ("flags", "arch", "debug"), f"{source.name} is not C++", remedy)
     text = source.decoded()
 
     def compile() -> Build:
@@ -83,7 +79,9 @@ def _translate(source: Source, options: Options, device: Arch) -> Build:
 def _read(source: Source, options: Options, device: Arch) -> Build:
     from kernbind_runtime.compiler.binary.precompiled import READERS
 
-    _refuse_compile_options(source, options)
+    allowed = ["arch"] if source.format is ProgramFormat.FATBIN else []  # It chooses the member.
+    remedy = "Leave it out, or compile the CUDA C++ source."
+    _refuse_options(options, allowed, f"{source.name} is already compiled", remedy)
     image = READERS[source.format](source, options.arch or device)
     portable: ProgramText | ProgramBinary = ProgramBinary(source.format, source.data)
     if source.format is ProgramFormat.PTX:
@@ -92,13 +90,10 @@ def _read(source: Source, options: Options, device: Arch) -> Build:
     return Build(replace(image, recipe=recipe), (), "")
 
 
-def _refuse_compile_options(source: Source, options: Options) -> None:
-    given = [field.name for field in fields(options) if getattr(options, field.name)]
-    if source.format is ProgramFormat.FATBIN and options.arch:
-        given.remove("arch")  # It chooses among the members.
-    if given:
-        option = "flags" if given[0] == "pre_includes" else given[0]
-        raise InvalidArgumentError(
-            f"{source.name} is already compiled, so ProgramOptions.{option} cannot apply.\n"
-            "  Leave it out, or compile the CUDA C++ source."
-        )
+def _refuse_options(options: Options, allowed: Container[str], reason: str, remedy: str) -> None:
+    for field in fields(options):
+        if field.name not in allowed and getattr(options, field.name):
+            name = "flags" if field.name == "pre_includes" else field.name
+            raise InvalidArgumentError(
+                f"{reason}, so the option `{name}` cannot apply.\n  {remedy}"
+            )

@@ -11,8 +11,7 @@ from kernbind_runtime.compiler.image import Image
 _WAYS_OUT = {
     ProgramFormat.PTX: "Compile its CUDA C++ source, or build the binary with -lineinfo.",
     ProgramFormat.CUBIN: (
-        "Compile its CUDA C++ source for a real architecture, such as arch='sm_90', "
-        "or ask for ProgramFormat.PTX."
+        "Compile its source with a real architecture as `arch`, such as sm_90, or ask for PTX."
     ),
 }
 

@@ -26,14 +26,15 @@ _MACRO_FLAG = re.compile(
 _DEFAULT_DEVICE = {"default-device", "device-as-default-execution-space"}
 _DEBUG = {"G", "device-debug"}
 _LINE_INFO = {"lineinfo", "generate-line-info"}
+OPTIMISING_FLAGS = ("dopt", "Ofc", "Ofast-compile")
 # With these, -G emits no types, or a second compile would write the same file.
-_NOT_FOR_REFLECTION = {"dopt", "Ofc", "Ofast-compile", "time", "fdevice-time-trace"}
+_NOT_FOR_REFLECTION = {*OPTIMISING_FLAGS, "time", "fdevice-time-trace"}
 _NEEDS_LINKING = "a program is compiled whole and is not linked, so remove it"
 _REFUSED = {
     "fdevice-syntax-only": "it gives no code, so remove it",
     **dict.fromkeys(
         ("arch", "gpu-architecture", "gencode", "generate-code"),
-        "pass ProgramOptions(arch=...) instead",
+        "set the option `arch` instead",
     ),
     **dict.fromkeys(
         ("dc", "device-c", "rdc", "relocatable-device-code", "dlto", "dlink-time-opt", "optix-ir"),
@@ -209,4 +210,4 @@ def _macro_body(name: str, value: object) -> str:
 
 
 def _wrong(field: str, expected: str, got: object) -> InvalidArgumentError:
-    return InvalidArgumentError(f"ProgramOptions.{field} must be {expected}; got {got!r}.")
+    return InvalidArgumentError(f"The option `{field}` must be {expected}; got {got!r}.")

@@ -131,7 +131,7 @@ def _from_file(given: object) -> Source:
     if format is None:
         raise InvalidArgumentError(
             f"Cannot tell the format of {str(path)!r} from its suffix.\n  Use one of "
-            f"{', '.join(_FORMATS)}, or pass its contents as a ProgramText or a ProgramBinary."
+            f"{', '.join(_FORMATS)}. From code, a ProgramText or a ProgramBinary needs none."
         )
     try:
         return Source(format, str(path), path.read_bytes(), path)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from kernbind_contract import Handle
+from kernbind_runtime.arrays.elements import name_of
 from kernbind_runtime.buffer import Buffer
 from kernbind_runtime.device import Device
 
@@ -65,12 +66,14 @@ def described(value: object) -> str:
         case None:
             return "None"
         case Buffer():
-            return f"a Buffer[{value.dtype}]"
+            return f"a Buffer[{name_of(value.dtype)}]"
         case Encoded():
             return f"{len(value.data)} raw bytes"
         case np.ndarray():
-            return f"a NumPy array of {value.dtype}"
-        case np.generic() if value.dtype.names is None:
+            return f"a NumPy array of {name_of(value.dtype)}"
+        case np.void():
+            return f"a record of {name_of(value.dtype)}"
+        case np.generic():
             return f"the {value.dtype} {value}"
         case int() if value.bit_length() > 256:  # Python refuses to print the longest ones.
             return f"an int of {value.bit_length()} bits"

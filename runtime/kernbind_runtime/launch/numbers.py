@@ -51,7 +51,7 @@ def integer_range(bits: int, signed: bool) -> tuple[int, int]:
 def integer_encoder(size: int, low: int, high: int) -> NumberEncoder:
     def encode(value: object) -> bytes:
         if not isinstance(value, int | np.integer | np.bool):
-            hint = ", or round it with int()" if isinstance(value, Real) else ""
+            hint = ": round it first, if that is meant" if isinstance(value, Real) else ""
             raise Refusal(described(value), f"Pass an integer{hint}.")
         number = int(value)
         if not low <= number <= high:
@@ -66,7 +66,7 @@ def integer_encoder(size: int, low: int, high: int) -> NumberEncoder:
 
 def _encode_bool(value: object) -> bytes:
     if not isinstance(value, bool | np.bool):
-        raise Refusal(described(value), "Pass True or False.")
+        raise Refusal(described(value), "Pass a boolean.")
     return bytes([bool(value)])
 
 
@@ -83,7 +83,7 @@ def _encode_real(value: object, element: str) -> bytes:
     except OverflowError:
         raise Refusal(
             f"{described(value)}, which would become infinite as a {element}",
-            "Declare a wider type, or pass math.inf if that is meant.",
+            "Declare a wider type, or pass infinity if that is meant.",
         ) from None
 
 

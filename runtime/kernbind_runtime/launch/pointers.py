@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernbind_contract import InvalidStateError
-from kernbind_runtime.arrays.elements import C_NAMES, DType, dtype_of, is_raw, raw, spelled
+from kernbind_runtime.arrays.elements import C_NAMES, DType, dtype_of, is_raw, name_of, raw, spelled
 from kernbind_runtime.arrays.layout import Layout
-from kernbind_runtime.buffer import Buffer
+from kernbind_runtime.buffer import CLOSED_REMEDY, Buffer
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.device import Device
 from kernbind_runtime.interop.borrowing import borrow, read_foreign
@@ -132,11 +132,7 @@ def check_at_hand(buffer: Buffer[np.generic], device: Device) -> Memory:
         )
     memory = buffer.memory
     if memory is None:
-        raise Refusal(
-            f"{described(buffer)} that is closed",
-            "Use it before close(), or inside its `with`.",
-            InvalidStateError,
-        )
+        raise Refusal(f"{described(buffer)} that is closed", CLOSED_REMEDY, InvalidStateError)
     return memory
 
 
@@ -171,7 +167,7 @@ def _check_elements(
         return
     got = described(value)
     if not isinstance(value, Buffer | np.ndarray):
-        got += f" that holds {dtype}"
+        got += f" that holds {name_of(dtype)}"
     if is_raw(dtype) and is_raw(accepted[-1]):
         raise Refusal(
             f"{got}, whose elements have {dtype.itemsize} bytes",

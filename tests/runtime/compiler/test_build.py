@@ -180,7 +180,7 @@ def test_warnings_and_remarks_come_with_an_image():
     ("source", "options", "says"),
     [
         (SAXPY, {"flags": ["--nonsense"]}, "--nonsense"),
-        (SAXPY, {"flags": ["-arch=sm_90"]}, "ProgramOptions(arch=...)"),
+        (SAXPY, {"flags": ["-arch=sm_90"]}, "the option `arch`"),
         (SAXPY, {"flags": ["-rdc=true"]}, "not linked"),
         (SAXPY, {"flags": ["--fdevice-syntax-only"]}, "no code"),
         (SAXPY, {"arch": "sm_12"}, "-arch"),
@@ -206,14 +206,14 @@ def test_fault_is_a_diagnostic(source, options, says):
         (ProgramText(ProgramFormat.CUBIN, ""), None, "ProgramBinary"),
         (ProgramBinary(ProgramFormat.CUDA, b""), None, "ProgramText"),
         (SAXPY, {"debug": True}, "ProgramOptions"),
-        (SAXPY, ProgramOptions(entries="k"), "entries must be a list"),
+        (SAXPY, ProgramOptions(entries="k"), "`entries` must be a list"),
         (SAXPY, ProgramOptions(flags=[3]), "flags"),
-        (SAXPY, ProgramOptions(include_dirs=Path("include")), "include_dirs must be a list"),
+        (SAXPY, ProgramOptions(include_dirs=Path("include")), "`include_dirs` must be a list"),
         (SAXPY, ProgramOptions(defines=["A"]), "mapping"),
         (SAXPY, ProgramOptions(defines={"A": [1]}), "finite number"),
         (SAXPY, ProgramOptions(defines={"A": "1\n2"}), "one-line"),
         (SAXPY, ProgramOptions(arch="90"), "sm_90"),
-        (ProgramText(ProgramFormat.PTX, ""), ProgramOptions(debug=True), "debug cannot apply"),
+        (ProgramText(ProgramFormat.PTX, ""), ProgramOptions(debug=True), "`debug` cannot apply"),
     ],
 )
 def test_misuse_is_refused_with_the_way_out(source, options, says):

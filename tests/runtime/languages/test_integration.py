@@ -59,7 +59,7 @@ def test_a_cached_build_loads_no_parser(fill):
 
 
 def test_options_of_the_preprocessor_are_refused(fill):
-    with pytest.raises(kb.InvalidArgumentError, match=r"not C\+\+, so ProgramOptions.defines"):
+    with pytest.raises(kb.InvalidArgumentError, match=r"not C\+\+, so the option `defines`"):
         kb.emulator().build(fill, kb.ProgramOptions(defines={"N": 1}))
 
 

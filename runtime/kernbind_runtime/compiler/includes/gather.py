@@ -168,7 +168,7 @@ class _Gatherer:
     def _add(self, identity: str | Path, file: File) -> None:
         if len(self._files) > limits.MOST_HEADERS:
             raise SourceFault(
-                f"it includes over {limits.MOST_HEADERS} headers; narrow include_dirs"
+                f"it includes over {limits.MOST_HEADERS} headers; name narrower include folders"
             )
         self._seen[identity] = file
         self._files.append(file)
