@@ -1,6 +1,7 @@
 """The table of commands. Each lives in a module of its own."""
 
 import typer
+from typer.core import TyperOption
 
 from .bind import bind
 from .build import build
@@ -34,4 +35,10 @@ def _describe() -> None:
 
 
 def main() -> None:
-    app(prog_name="kernbind")
+    group = typer.main.get_group(app)
+    # Typer would show `<bool>` beside each flag, as if it took a value.
+    for command in (group, *group.commands.values()):
+        for parameter in command.get_params(typer.Context(command)):
+            if isinstance(parameter, TyperOption) and parameter.is_flag:
+                parameter.metavar = ""
+    group(prog_name="kernbind")

@@ -30,7 +30,7 @@ _HEADS = [
 # Statistics, totals, and advice that is about no line of the source.
 _NOISE = re.compile(
     r"ptxas +(info|\.) |Remark: The warnings can be suppressed|Compilation terminated"
-    r"|\d+ (catastrophic )?errors? (and .*)?detected in|ptxas fatal +: Ptx assembly aborted"
+    r"|\d+ (catastrophic )?errors? (and .*)?detected\b|ptxas fatal +: Ptx assembly aborted"
 )
 _CARET = re.compile(r"  [ \t]*\^")
 _ENTRY_FILE = "__nv_name_map"

@@ -108,6 +108,7 @@ def run(
             _check(*nvrtc.nvrtcAddNameExpression(program, expression))
         (outcome,) = nvrtc.nvrtcCompileProgram(program, len(flags), list(map(os.fsencode, flags)))
         log = _text(fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog))
+        log = log.replace(f' in the compilation of "{name}"', "")  # That name is never the user's.
         ptx = _text(fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX))
         if outcome:
             if not log.strip():

@@ -26,6 +26,12 @@ def test_echoed_source_is_not_taken_for_a_diagnostic():
     )
 
 
+def test_the_log_names_only_the_users_files():
+    log = build("__global__ void k() { x; }", None, "sm_80").log
+    assert log.startswith("program.cu(1): error")
+    assert log.endswith("1 error detected.\n")
+
+
 def test_rendering_is_bounded_and_keeps_the_errors():
     warning = ProgramDiagnostic(Severity.WARNING, "idle", SourceLocation("k.cu", 1, 2))
     error = ProgramDiagnostic(Severity.ERROR, "long " * 10_000)
