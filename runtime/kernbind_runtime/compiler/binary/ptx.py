@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kernbind_runtime.compiler.arch import Arch
-from kernbind_runtime.compiler.binary.variables import reachable, read_variables
+from kernbind_runtime.compiler.binary.variables import NAME, reachable, read_variables
 from kernbind_runtime.compiler.ctype import Untyped
 from kernbind_runtime.compiler.fault import SourceFault
 from kernbind_runtime.compiler.image import Entry, Parameter, Symbol
@@ -18,13 +18,12 @@ from kernbind_runtime.compiler.image import Entry, Parameter, Symbol
 _COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?')
 _HEADER = re.compile(r"\s*\.version\s+\d+\.\d+\s+\.target\s+(\w+(?:\s*,\s*\w+)*)")
 _LANDMARK = re.compile(r"[{}]|\.entry\b")
-_NAME = r"[A-Za-z_$%][\w$]*+"
 _NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|[0-9]{1,9})\b"
 _ENTRY = re.compile(
-    rf"\.entry\s+({_NAME})\s*+(?:\(([^(){{}}]*+)\))?((?:[^(){{}};]|(?<=\"\");)*+)([{{;])"
+    rf"\.entry\s+({NAME})\s*+(?:\(([^(){{}}]*+)\))?((?:[^(){{}};]|(?<=\"\");)*+)([{{;])"
 )
 _PARAMETER = re.compile(
-    rf"\s*\.param((?:\s*+\.align\s+{_NUMBER}|\s*+\.[\w:]++)++)\s+{_NAME}\s*+"
+    rf"\s*\.param((?:\s*+\.align\s+{_NUMBER}|\s*+\.[\w:]++)++)\s+{NAME}\s*+"
     rf"(?:\[\s*({_NUMBER})\s*\]\s*)?"
 )
 _TYPE = re.compile(r"\.([busf])(8|16|32|64|128)\b")
@@ -90,7 +89,7 @@ def read_ptx(text: str, instances: Sequence[str] = ()) -> Ptx:
 
 def kernel_symbols(compiled: str) -> list[str]:
     """The kernels in a compiler's own PTX, at a fraction of the cost of `read_ptx`."""
-    return re.findall(rf"\.entry ({_NAME})\(", compiled)
+    return re.findall(rf"\.entry ({NAME})\(", compiled)
 
 
 def origin(compiled: str, line: int) -> tuple[str, int] | None:

@@ -12,13 +12,13 @@ from kernbind_runtime.compiler.image import Entry, Symbol
 from kernbind_runtime.compiler.limits import VARIABLE_BYTES
 from kernbind_runtime.compiler.names import variable_name
 
-_NAME = r"[A-Za-z_$%][\w$]*+"
-_WORD = re.compile(rf"(?<![\w.]){_NAME}")
+NAME = r"[A-Za-z_$%][\w$]*+"
+_WORD = re.compile(rf"(?<![\w.]){NAME}")
 _VARIABLE = re.compile(
     r"(?<![\w.])\.(?P<space>global|const)(?P<traits>(?:\s*+(?:\.align\s++\w++|\.attribute\([^)]"
-    rf"{{0,99}}\)|\.\w++)){{1,9}}+)\s++(?P<name>{_NAME})\s*+(?P<lengths>(?:\[\s*\d{{0,12}}\s*\]\s*+)*+)[=;]"
+    rf"{{0,99}}\)|\.\w++)){{1,9}}+)\s++(?P<name>{NAME})\s*+(?P<lengths>(?:\[\s*\d{{0,12}}\s*\]\s*+)*+)[=;]"
 )
-_FUNCTION = re.compile(rf"\.(?:entry|func)\s*+(?:\([^()]*+\)\s*+)?(?P<name>{_NAME})")
+_FUNCTION = re.compile(rf"\.(?:entry|func)\s*+(?:\([^()]*+\)\s*+)?(?P<name>{NAME})")
 _TYPE = re.compile(r"\.[busf](8|16|32|64|128)\b")
 # String literals, statics in functions, virtual tables, and the tables of CUDA's own libraries.
 _NOT_THE_USERS = re.compile(r"\$|_Z[ZTG]|__(cudart|nv|unnamed|const|T\d|U[DF]T)")
