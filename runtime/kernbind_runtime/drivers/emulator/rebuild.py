@@ -7,10 +7,11 @@ from dataclasses import replace
 from kernbind_contract import ProgramFormat
 from kernbind_runtime.compiler.build import build
 from kernbind_runtime.compiler.image import Image
+from kernbind_runtime.compiler.options import OPTIMISING_FLAGS
 from kernbind_runtime.compiler.source import TRANSLATED
 from kernbind_runtime.drivers.emulator import card
 
-_OPTIMISES = re.compile(r"-+(?:dopt|Ofc|Ofast-compile)(?P<value>[= ].*)?")
+_OPTIMISES = re.compile(rf"-+(?:{'|'.join(OPTIMISING_FLAGS)})(?P<value>[= ].*)?")
 
 
 def unoptimised(image: Image) -> str | None:
