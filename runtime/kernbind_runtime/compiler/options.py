@@ -113,12 +113,23 @@ def check(options: object) -> Options:
         entries=tuple(dict.fromkeys(_lines("entries", options.entries, "scale<float>"))),
         defines=tuple(defines.items()),
         include_dirs=(*_lines("include_dirs", options.include_dirs, "include"), *folders),
-        flags=tuple(flags),
+        flags=tuple(_with_values_joined(flags)),
         arch=None if options.arch is None else check_arch(options.arch),
         debug=options.debug or any(_key(flag) in _DEBUG for flag in flags),
         headers=_headers(options.headers),
         pre_includes=tuple(pre_includes),
     )
+
+
+def _with_values_joined(given: Sequence[str]) -> list[str]:
+    """`-dopt on` as `-dopt=on`, so that reflection can leave out both words."""
+    flags: list[str] = []
+    for flag in given:
+        if flags and flags[-1].lstrip("-") in _NOT_FOR_REFLECTION and not flag.startswith("-"):
+            flags[-1] += f"={flag}"
+        else:
+            flags.append(flag)
+    return flags
 
 
 def _split_paths(given: Sequence[str]) -> tuple[list[str], list[str], list[str]]:

@@ -104,6 +104,11 @@ def test_flags_choose_the_standard(flags, year):
     assert types_of(source, flags=[*flags, "--use_fast_math", "-dopt=on"])["x"].name == "int"
 
 
+@pytest.mark.parametrize("flags", [["-dopt", "on"], ["--Ofast-compile", "min"]])
+def test_a_flag_with_its_value_apart_keeps_the_types(flags):
+    assert types_of("__global__ void k(int x) {}", flags=flags)["x"].name == "int"
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
 def test_file_builds_however_it_was_saved(tmp_path, end, encoding):
