@@ -1,6 +1,6 @@
-"""The host cost of a dispatch from each language, beside Python's, over a do-nothing driver.
+"""A dispatch from C, Rust and TypeScript, beside one from Python, over a do-nothing driver.
 
-python benchmarks/frontends/run.py           # every language
+python benchmarks/frontends/run.py           # all three
 python benchmarks/frontends/run.py c rust    # these, and Python
 """
 
