@@ -1,0 +1,29 @@
+"""What was written against a release keeps working. A release's folder here never changes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.cli.commands import imported, kernbind
+from tests.support import ROOT
+
+RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+@each_release
+def test_the_spec_breaks_no_caller(release):
+    result = kernbind("compat", release / "spec/kernbind.ds", ROOT / "spec/kernbind.ds")
+    assert result.exit_code == 0, result.output
+
+
+@each_release
+def test_a_typed_kernel_module_still_runs(device, release):
+    motion = imported(release / "motion.py")
+    bodies = device.from_array(np.array([((1, 2), 3), ((4, 5), 6)], motion.Body.dtype))
+    weights = device.zeros(2, np.float32)
+    kernels = motion.load(device)
+    kernels.move(bodies, motion.Way.Down, (0, 0.5), weights, workgroups=1, workgroup_size=2)
+    assert bodies.read()["at"]["y"].tolist() == [2 - 0.5, 5 - 0.5]
+    assert weights.read().tolist() == [2 * 3, 2 * 6]
