@@ -79,6 +79,28 @@ def test_exit_is_clean_with_live_objects_and_queued_work(selector):
     assert run_script(script, KERNBIND_DEVICE=selector) == "60\n"
 
 
+LAST_WORDS = """
+import atexit
+
+@atexit.register  # First, so that it runs after kernbind's own.
+def last():
+    saxpy.dispatch([1.0, x, y, 4], 1, stream=stream)
+    print(y.read())
+
+import kernbind as kb
+from tests.support import SAXPY
+
+device = kb.detect()
+saxpy, stream = device.compile(SAXPY).kernel("saxpy"), device.stream()
+x, y = device.from_array([1, 2, 3, 4], "f4"), device.zeros(4, "f4")
+"""
+
+
+def test_a_read_in_an_atexit_function_still_waits_for_each_stream(selector):
+    result = run_python("-c", LAST_WORDS, timeout=60, KERNBIND_DEVICE=selector)
+    assert (result.stdout, result.stderr) == ("[1. 2. 3. 4.]\n", "")
+
+
 def test_the_quickstart_checks_itself(device, selector):
     result = run_python(ROOT / "examples" / "quickstart.py", KERNBIND_DEVICE=selector)
     assert result.stdout.endswith(f"1000 values correct on {device.name}\n"), result.stderr

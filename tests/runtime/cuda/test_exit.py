@@ -40,25 +40,3 @@ except kb.KernelFaultError:
 def test_exit_is_clean(argument, ending, output):
     result = run_python("-c", SCRIPT % (argument, ending), timeout=60)
     assert (result.returncode, result.stdout, result.stderr) == (0, output, "")
-
-
-LAST_WORDS = """
-import atexit
-
-@atexit.register  # First, so that it runs after kernbind's own.
-def last():
-    saxpy.dispatch([1.0, x, y, 4], 1, stream=stream)
-    print(y.read())
-
-import kernbind as kb
-from tests.support import SAXPY
-
-device = kb.gpu()
-saxpy, stream = device.compile(SAXPY).kernel("saxpy"), device.stream()
-x, y = device.from_array([1, 2, 3, 4], "f4"), device.zeros(4, "f4")
-"""
-
-
-def test_a_read_in_an_atexit_function_still_waits_for_each_stream():
-    result = run_python("-c", LAST_WORDS, timeout=60)
-    assert (result.stdout, result.stderr) == ("[1. 2. 3. 4.]\n", "")

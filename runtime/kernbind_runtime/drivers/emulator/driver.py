@@ -6,6 +6,7 @@ import atexit
 import itertools
 import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -41,6 +42,16 @@ def _disagreement(name: str) -> UnsupportedError:
     )
 
 
+class _Last:
+    """`atexit` drops this only after all its functions have run, and any may use the device."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def __del__(self) -> None:
+        self._action()
+
+
 class _Graph:
     def __init__(self) -> None:
         self.jobs: list[Job] = []
@@ -64,7 +75,7 @@ class EmulatorDriver:
         self._markers: dict[int, Marker] = {}
         self._graphs: dict[int, _Graph] = {}
         self._stop = StopFlag()
-        atexit.register(self._shut_down)
+        atexit.register(id, _Last(self._shut_down))
 
     def version(self) -> str:
         return f"LLVM {llvm_version()}"
