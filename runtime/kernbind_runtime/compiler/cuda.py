@@ -10,7 +10,7 @@ from pathlib import Path
 from kernbind_contract import ProgramDiagnostic, Severity, SourceLocation
 from kernbind_runtime.compiler import nvrtc
 from kernbind_runtime.compiler.arch import Arch
-from kernbind_runtime.compiler.binary.ptx import Ptx, origin, read_ptx
+from kernbind_runtime.compiler.binary.ptx import Ptx, origin, placed_nowhere, read_ptx
 from kernbind_runtime.compiler.binary.variables import restricted
 from kernbind_runtime.compiler.image import Build, Entry, Image
 from kernbind_runtime.compiler.includes.gather import Bundle
@@ -46,7 +46,7 @@ def build_cuda(bundle: Bundle, options: Options, device: Arch) -> Build:
     of_device = (each for each in typed if not unit.is_of_host(each.name))
     symbols = tuple(filter(None, map(describer.symbol, of_device)))
     described = (describer.entry(entry, ptx.lines[entry.symbol]) for entry in entries)
-    text = unit.placed_nowhere(output.ptx)
+    text = placed_nowhere(output.ptx, unit.names_with_no_file)
     image = Image(
         name=bundle.files[0].name,
         entries=restricted(described, symbols),

@@ -6,6 +6,7 @@ import functools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from types import ModuleType
 
 from kernbind_contract import BackendError
@@ -60,6 +61,11 @@ def include_dirs() -> tuple[str, ...]:
     # The crt and curand wheels install into cudart's folder.
     found = (find_nvidia_header_directory(name) for name in ("cudart", "cccl"))
     return tuple(folder for folder in found if folder is not None)
+
+
+def include_flags() -> list[str]:
+    """For kernbind's own headers, and CUDA's."""
+    return [f"-I{folder}" for folder in (Path(__file__).with_name("include"), *include_dirs())]
 
 
 @functools.cache

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 
 from kernbind_contract import ProgramDiagnostic, ProgramFormat, Severity
 from kernbind_runtime.compiler import ctype, nvrtc
 from kernbind_runtime.compiler.arch import Arch
-from kernbind_runtime.compiler.binary.ptx import read_ptx
+from kernbind_runtime.compiler.binary.ptx import placed_nowhere, read_ptx
 from kernbind_runtime.compiler.image import Build, Entry, Image, Parameter
 from kernbind_runtime.compiler.log import parse_log, parse_resources
 from kernbind_runtime.compiler.names import declaration
 from kernbind_runtime.compiler.options import Options
 from kernbind_runtime.languages import ir
 from kernbind_runtime.languages.dialect import Dialect
+from kernbind_runtime.languages.emitter.program import OWN_FILE
 from kernbind_runtime.languages.translate import DIALECTS, translate
 
-_SHIPPED = str(Path(__file__).with_name("include"))
 _REFUSED = "the CUDA compiler refused the translation of this; check the flags, or report it"
 
 
@@ -27,9 +26,8 @@ def build_translated(
     translation, arch = translate(format, text, name), options.arch or nvrtc.target(device)
     if translation.cuda is None:
         return Build(None, translation.diagnostics, "")
-    folders = (f"-I{folder}" for folder in (_SHIPPED, *nvrtc.include_dirs()))
     # Its warnings would be of C++ that the user never wrote.
-    flags = [*folders, "--disable-warnings", *options.code_flags(arch)]
+    flags = [*nvrtc.include_flags(), "--disable-warnings", *options.code_flags(arch)]
     output = nvrtc.run(translation.cuda.encode(), "/dev/null/translated.cu", flags)
     if not output.succeeded or not output.ptx:
         return Build(None, (*translation.diagnostics, *_failures(output.log, name)), "")
@@ -39,11 +37,12 @@ def build_translated(
         _typed(by_name[emitted], kernel, DIALECTS[format])
         for emitted, kernel in translation.kernels.items()
     )
+    ptx = placed_nowhere(output.ptx, [name, OWN_FILE])
     image = Image(
         name=name,
         entries=tuple(replace(each, resources=resources.get(each.symbol)) for each in entries),
-        code=output.cubin or output.ptx.encode(),
-        ptx=output.ptx,
+        code=output.cubin or ptx.encode(),
+        ptx=ptx,
         cubin=output.cubin or None,
         fatbin=None,
         arch=arch.requirement(device),

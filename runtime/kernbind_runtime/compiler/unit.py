@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from kernbind_contract import ProgramDiagnostic, Severity
@@ -19,7 +17,6 @@ from kernbind_runtime.compiler.outline.files import Outlines
 from kernbind_runtime.compiler.outline.host import HostCode
 from kernbind_runtime.compiler.standard import kernel_keyword, long64, prelude
 
-_SHIPPED = str(Path(__file__).with_name("include"))
 # NVRTC searches the folder of each file that it reads. This one can hold nothing.
 _NOWHERE = "/dev/null"
 _PRELUDE, _DEFINES = f"{_NOWHERE}/prelude.h", f"{_NOWHERE}/defines.h"
@@ -30,7 +27,6 @@ _OF_NVCC = {
     "__GNUC__": "__CUDACC_VER_MAJOR__",
 }
 _SIGN_OF_HOST = re.compile("JIT mode|dynamic initialization")
-_FILE_DIRECTIVE = re.compile(r'^([ \t]*\.file\s+\d+\s+)"(.*)"', re.M)
 _MISSING = re.compile(r'(?:cannot|could not) open source file "(.*)"')
 
 
@@ -79,19 +75,9 @@ class Unit:
     def file_names(self) -> list[str]:
         return list(self._names.values())
 
-    def placed_nowhere(self, ptx: str) -> str:
-        """NVRTC puts text that has no file in the working directory, which a cache hit outlives."""
-        try:
-            folder = Path.cwd()
-        except FileNotFoundError:  # It was deleted, so NVRTC could not name it either.
-            return ptx
-        names = (_printable(file.name) for file in self._bundle.files if file.path is None)
-        unfiled = {_in_octal(folder / name): _in_octal(name) for name in names}
-
-        def respelt(directive: re.Match[str]) -> str:
-            return f'{directive[1]}"{unfiled.get(directive[2], directive[2])}"'
-
-        return _FILE_DIRECTIVE.sub(respelt, ptx)
+    @property
+    def names_with_no_file(self) -> list[str]:
+        return [_printable(file.name) for file in self._bundle.files if file.path is None]
 
     def is_of_host(self, variable: str) -> bool:
         return variable in self._found.measured
@@ -114,7 +100,7 @@ class Unit:
             **dict(others),
         }
         flags = [
-            *(f"-I{folder}" for folder in (_SHIPPED, *nvrtc.include_dirs())),
+            *nvrtc.include_flags(),
             *(f"--pre-include={name}" for name in (_PRELUDE, _DEFINES)),
         ]
         if self._host is not None and not self._options.default_device:
@@ -203,11 +189,6 @@ def _with_advice(diagnostic: ProgramDiagnostic) -> ProgramDiagnostic:
 def _printable(name: str) -> str:
     """NVRTC writes a file's name into PTX unescaped, and then cannot assemble a quote."""
     return "".join(c if c.isprintable() and c not in '"\\' else "?" for c in name)
-
-
-def _in_octal(path: Path | str) -> str:
-    """A path as NVRTC writes it into PTX."""
-    return "".join(chr(byte) if byte < 0x80 else f"\\{byte:o}" for byte in os.fsencode(path))
 
 
 def _encoded(text: str) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from kernbind_contract import ProgramOptions
+from kernbind_contract import ProgramFormat, ProgramOptions, ProgramText
 from kernbind_runtime.compiler import cache, nvrtc
 from kernbind_runtime.compiler.build import build
 from kernbind_runtime.compiler.cache import key, store
@@ -47,11 +47,19 @@ def test_hit_equals_the_build_that_it_keeps(tmp_path):
     assert build(path, options, "sm_80") == replace(first, cached=True)
 
 
-def test_text_is_not_placed_in_the_folder_that_first_compiled_it(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "source",
+    [
+        ProgramText(ProgramFormat.CUDA, SAXPY, "k.cu"),
+        ProgramText(ProgramFormat.RUST, "#[kernel] fn k(a: &mut [u8]) { a[0] = 1; }", "k.rs"),
+    ],
+    ids=["cuda", "rust"],
+)
+def test_text_is_not_placed_in_the_folder_that_first_compiled_it(tmp_path, monkeypatch, source):
     (first := tmp_path / "première fois").mkdir()
     monkeypatch.chdir(first)
-    ptx = build(SAXPY, None, "sm_80").image.ptx
-    assert '"program.cu"' in ptx
+    ptx = build(source, None, "sm_80").image.ptx
+    assert f'"{source.name}"' in ptx
     assert str(tmp_path) not in ptx
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from kernbind_runtime.compiler.arch import Arch
@@ -17,6 +18,7 @@ from kernbind_runtime.compiler.image import Entry, Parameter, Symbol
 
 _COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?')
 _HEADER = re.compile(r"\s*\.version\s+\d+\.\d+\s+\.target\s+(\w+(?:\s*,\s*\w+)*)")
+_FILE_PATH = re.compile(r'^([ \t]*\.file\s+\d+ ")(.*)(?=")', re.M)
 _LANDMARK = re.compile(r"[{}]|\.entry\b")
 _NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|[0-9]{1,9})\b"
 _ENTRY = re.compile(
@@ -108,6 +110,20 @@ def source_files(compiled: str) -> dict[int, str]:
         int(index): os.fsdecode(_OCTAL.sub(lambda code: bytes([int(code[1], 8)]), path.encode()))
         for index, path in re.findall(r'\.file\s+(\d+) "(.*)"', compiled)
     }
+
+
+def placed_nowhere(compiled: str, names: Iterable[str]) -> str:
+    """NVRTC puts text that has no file in the working directory, which a cache hit outlives."""
+    try:
+        folder = Path.cwd()
+    except FileNotFoundError:  # It was deleted, so NVRTC could not name it either.
+        return compiled
+    bare = {_in_octal(folder / name): _in_octal(name) for name in names}
+    return _FILE_PATH.sub(lambda found: found[1] + bare.get(found[2], found[2]), compiled)
+
+
+def _in_octal(path: Path | str) -> str:
+    return "".join(chr(byte) if byte < 0x80 else f"\\{byte:o}" for byte in os.fsencode(path))
 
 
 def untyped_parameter(position: int, type: Untyped) -> Parameter:

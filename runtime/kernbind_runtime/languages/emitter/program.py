@@ -15,6 +15,9 @@ from kernbind_runtime.languages.types import F16
 
 _INDENT = "    "
 
+OWN_FILE = "<kernbind>"
+"""Where the lines that no user wrote are said to be."""
+
 
 class Emitted(NamedTuple):
     text: str
@@ -33,7 +36,7 @@ def emit(functions: Sequence[ir.Function], file: str) -> Emitted:
         *(_Writer(each, names, file).function() for each in functions),
         "}  // namespace fn\n",
         "// Each kernel is compiled twice: for arrays with no gaps in their rows, and for any.",
-        '#line 1 "<kernbind>"',
+        f'#line 1 "{OWN_FILE}"',
         *(_Writer(each, names, file).launcher() for each in kernels),
     ]
     return Emitted("\n".join(parts), named)
