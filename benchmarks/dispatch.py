@@ -172,6 +172,18 @@ def with_tensors(device: kb.Device, real: bool) -> dict[str, timeit.Timer]:
     return timers(statements, add=device.compile(SOURCE).kernel("add"), x=x, y=y, z=z)
 
 
+def raw_kernel(real: bool) -> dict[str, timeit.Timer]:
+    """CuPy goes through CUDA's runtime, which needs a real driver."""
+    if not (real and importlib.util.find_spec("cupy")):
+        return {}
+    cupy = importlib.import_module("cupy")
+    x, y = (cupy.zeros(LENGTH, np.float32) for _ in range(2))
+    call = "saxpy((blocks,), (threads,), (np.float32(2), x, y, np.int32(n)))"
+    return timers(
+        {"CuPy's RawKernel": call}, saxpy=cupy.RawKernel(SOURCE, "saxpy"), np=np, x=x, y=y
+    )
+
+
 def processor() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return model[1] if model else "unknown"
@@ -179,7 +191,7 @@ def processor() -> str:
 
 def measure(real: bool) -> None:
     device = kb.gpu()
-    cases = peers() | ours(device) | with_tensors(device, real)
+    cases = peers() | raw_kernel(real) | ours(device) | with_tensors(device, real)
     best = dict.fromkeys(cases, float("inf"))
     # Interleaved, so that a busy spell on the machine falls on every case alike.
     for _ in range(ROUNDS):

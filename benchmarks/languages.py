@@ -14,7 +14,9 @@ import kernbind as kb
 EXAMPLES = Path(__file__).parent.parent / "examples" / "languages"
 LANGUAGES = {"Python": "py", "Rust": "rs", "TypeScript": "ts"}
 TARGET = 1.10
-ROUNDS = 15
+ROUNDS = 30
+# The emulator compiles a kernel for speed only once it has run for about as long as that takes.
+WARM_MS = 2000
 
 Launch = tuple[list[object], tuple[int, int], tuple[int, int]]
 
@@ -62,6 +64,10 @@ def main() -> None:
     print(f"{device.name}\n{'':12}{'CUDA ms':>9}{heading}   (ratios; target {TARGET:.2f})")
     for name, launch in launches(device).items():
         timers = [timer(device, each.kernel(name), launch) for each in programs]
+        for each in timers:
+            spent = 0.0
+            while spent < WARM_MS:
+                spent += each()
         # In turn, so that a change in the machine's speed falls on all alike.
         twin, *others = np.min([[each() for each in timers] for _ in range(ROUNDS)], axis=0)
         ratios = "".join(f"{each / twin:12.2f}" for each in others)
