@@ -38,7 +38,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/kernbind generate --check
 
-# One that misses its target fails this, but only after the others have run.
+# One that fails does not keep the others from running.
 BENCHMARKS := dispatch runtime startup compiling generating languages sanitizer frontends/run
 bench: $(VENV)/.dev
 	@status=0; for name in $(BENCHMARKS); do \
