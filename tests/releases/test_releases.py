@@ -1,5 +1,6 @@
 """What was written against a release keeps working. A release's folder here never changes."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -27,3 +28,12 @@ def test_a_typed_kernel_module_still_runs(device, release):
     kernels.move(bodies, motion.Way.Down, (0, 0.5), weights, workgroups=1, workgroup_size=2)
     assert bodies.read()["at"]["y"].tolist() == [2 - 0.5, 5 - 0.5]
     assert weights.read().tolist() == [2 * 3, 2 * 6]
+
+
+@each_release
+def test_a_pickled_kernel_still_runs(device, selector, monkeypatch, release):
+    # Its records are lists of fields, so one that gains a field needs a `__setstate__`.
+    monkeypatch.setenv("KERNBIND_DEVICE", selector)
+    add, x = pickle.loads((release / "add.pickle").read_bytes()), device.zeros(1, np.int32)
+    add.launch([x], 1, 1)
+    assert x.read().tolist() == [40 + 2]
