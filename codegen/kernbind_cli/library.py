@@ -70,7 +70,7 @@ def _linker_flags(library: Path) -> list[str]:
 
 
 def _own_spec() -> Path:
-    """An editable install has a copy too, which is as old as the install."""
+    """A checkout's own, or else the copy that the wheel carries."""
     packages = Path(__file__).parents[1]
     in_checkout = packages.parent / checkout.SPEC
     if packages.name == "codegen" and in_checkout.is_file():
