@@ -198,3 +198,14 @@ def test_indices_go_past_two_to_the_31(torch, emulator):
     count, total = 2**31 + 5, emulator.empty((), np.int64)
     emulator.run("reduce_sum", [emulator.wrap(torch.tensor([3]).expand(count))], total)
     assert total.read() == 3 * count
+
+
+def test_a_refused_tensor_is_told_what_pytorch_can_do(emulator, saxpy, torch):
+    y = torch.zeros(4)
+    with pytest.raises(kb.InvalidArgumentError, match=r"Create it with dtype=torch\.float32,"):
+        saxpy.dispatch([1.0, y.double(), y, 4], 1)
+    with pytest.raises(kb.InvalidArgumentError, match="Make a contiguous copy, or declare"):
+        saxpy.dispatch([1.0, y[::2], y, 2], 1)
+    wide = emulator.compile("__global__ void wide(float4* x) {}").kernel("wide")
+    with pytest.raises(kb.InvalidArgumentError, match="of that, or make a contiguous copy"):
+        wide.dispatch([y[1:]], 1)

@@ -14,6 +14,7 @@ from kernbind_runtime.buffer import CLOSED_REMEDY, Buffer
 from kernbind_runtime.compiler import ctype
 from kernbind_runtime.device import Device
 from kernbind_runtime.interop.borrowing import borrow, read_foreign
+from kernbind_runtime.interop.pytorch import is_tensor
 from kernbind_runtime.launch.arguments import Encoder, Launch, described
 from kernbind_runtime.refusal import Refusal
 from kernbind_runtime.scheduling.resource import Memory
@@ -142,7 +143,7 @@ def address_of(value: object, buffer: Buffer[np.generic], alignment: int) -> byt
         raise Refusal(
             f"{described(value)} that is a strided view "
             f"(shape {layout.shape}, strides {layout.strides}), not contiguous",
-            "Use copy_to to fill a new buffer, or declare a kb::View, which takes strides.",
+            f"{_copying(value).capitalize()}, or declare a kb::View, which takes strides.",
         )
     if buffer.address % max(alignment, 1):
         raise _misaligned(value, alignment)
@@ -156,8 +157,15 @@ def no_array(value: object, otherwise: str) -> Refusal:
 def _misaligned(value: object, alignment: int) -> Refusal:
     return Refusal(
         f"{described(value)} that is not aligned to {alignment} bytes",
-        "Slice it at a multiple of that, or use copy_to to fill a new buffer.",
+        f"Slice it at a multiple of that, or {_copying(value)}.",
     )
+
+
+def _copying(value: object) -> str:
+    """Only a buffer has `copy_to`."""
+    if isinstance(value, Buffer):
+        return "use copy_to to fill a new buffer"
+    return "make a contiguous copy"
 
 
 def _check_elements(
@@ -173,7 +181,9 @@ def _check_elements(
             f"{got}, whose elements have {dtype.itemsize} bytes",
             f"Create it with elements of {accepted[-1].itemsize} bytes, padding included.",
         )
-    remedy = f"Create it with dtype={spelled(accepted[0])}"
+    wanted = accepted[0]
+    in_torch = is_tensor(value) and wanted.name in C_NAMES  # PyTorch refuses NumPy's dtypes.
+    remedy = f"Create it with dtype={f'torch.{wanted.name}' if in_torch else spelled(wanted)}"
     if redeclared and (c_name := C_NAMES.get(dtype.name)):
         remedy += f", or declare `{redeclared.format(c_name)}`"
     raise Refusal(got, f"{remedy}.")
