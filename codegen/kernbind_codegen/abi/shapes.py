@@ -10,12 +10,18 @@ from typing import TypeAlias, assert_never
 from ..spec.types import ELEMENT_TYPE_NAMES
 from ..words import snake_case
 
+_C_NUMBERS = {"boolean": "bool", "usize": "size_t", "float32": "float", "float64": "double"}
+
 
 @dataclass(frozen=True, slots=True)
 class Number:
     name: str
     """As a spec writes it: `boolean`, `int8`, `usize`, `float32`."""
     size: int
+
+    @property
+    def c_type(self) -> str:
+        return _C_NUMBERS.get(self.name, f"{self.name}_t")
 
 
 class Fixed(StrEnum):

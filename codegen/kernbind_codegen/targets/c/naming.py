@@ -10,7 +10,6 @@ from ...spec.model import Node
 from ...words import snake_case
 from . import system
 
-NUMBERS = {"boolean": "bool", "usize": "size_t", "float32": "float", "float64": "double"}
 _FIXED_TYPES = {*Fixed, "complex", "error", "status", "value_entry", "value_list", "value_map"}
 
 _ADDED = words("field_count kb_error kb_made kb_options kb_out tag")
@@ -47,8 +46,8 @@ class Names:
 
     def type(self, shape: Shape) -> str:
         match shape:
-            case shapes.Number(name):
-                return NUMBERS.get(name, f"{name}_t")
+            case shapes.Number():
+                return shape.c_type
             case Fixed() | shapes.ListOf() | shapes.MapOf():
                 return f"{self.abi.prefix}_{shapes.word(shape)}_t"
             case shapes.EnumOf() | shapes.HandleOf() | shapes.StructOf() | shapes.UnionOf():

@@ -10,7 +10,7 @@ from ...abi.shapes import Fixed, Shape
 from ...spec import model
 from . import text
 from .core import Core
-from .naming import NUMBERS, declare, local
+from .naming import declare, local
 
 _BY_VALUE = {
     Fixed.ELEMENT_TYPE: "uint32_t",
@@ -180,8 +180,8 @@ def _export(function: Function, row: str, *, with_options: bool) -> Export:
 
 def _passed_as(shape: Shape) -> str:
     match shape:
-        case shapes.Number(name):
-            return NUMBERS.get(name, f"{name}_t")
+        case shapes.Number():
+            return shape.c_type
         case Fixed():
             return _BY_VALUE.get(shape, "Span")
         case shapes.ListOf() | shapes.MapOf():

@@ -20,7 +20,6 @@ _FIXED = {
     Fixed.HOST_ARRAY: ("HOST_ARRAY", "HostArray"),
     Fixed.VALUE: ("VALUE", "Value"),
 }
-_NUMBERS = {"boolean": "bool", "float32": "float", "float64": "double", "usize": "size_t"}
 _OTHERS: dict[type, tuple[str, str]] = {
     shapes.EnumOf: ("ENUM", "int32_t"),
     shapes.HandleOf: ("HANDLE", "uint64_t"),
@@ -178,7 +177,7 @@ def closer_of(abi: Abi, member: model.Member) -> Function | None:
 def _facts(shape: Shape) -> tuple[str, str]:
     """Its kind, and its type in C."""
     if isinstance(shape, shapes.Number):
-        return "NUMBER", _NUMBERS.get(shape.name, f"{shape.name}_t")
+        return "NUMBER", shape.c_type
     return _FIXED[shape] if isinstance(shape, Fixed) else _OTHERS[type(shape)]
 
 
