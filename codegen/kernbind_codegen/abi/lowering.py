@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import assert_never
 
 from ..names import refuse_collisions
@@ -32,7 +31,8 @@ _ABI = "the C ABI"
 
 def lower(spec: Spec, target: str | None) -> Abi:
     """The ABI as `target` sees it or, for None, as the library serves it to all but Python."""
-    return _Lowering(with_foreign_docs(spec.for_target(target) if target else _served(spec))).abi()
+    seen = spec.for_target(target) if target else spec.keeping(lambda node: node.only != {"python"})
+    return _Lowering(with_foreign_docs(seen)).abi()
 
 
 def shape_of(spec: Spec, type: types.Type, *, accepts_values: bool = False) -> Shape:
@@ -76,23 +76,10 @@ def _declared_shape(declaration: model.Declaration, accepts_values: bool) -> Sha
     return Pointer(shapes.StructOf(declaration.name))
 
 
-def _served(spec: Spec) -> Spec:
-    def is_served(node: model.Node) -> bool:
-        return node.only != {"python"}
-
-    kept = (
-        replace(each, members=tuple(filter(is_served, each.members)))
-        if isinstance(each, model.Interface)
-        else each
-        for each in filter(is_served, spec.declarations)
-    )
-    return replace(spec, declarations=tuple(kept))
-
-
 class _Lowering:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._prefix = _prefix(spec.source)
+        self._prefix = _prefix(spec)
         members = spec.members
         errors = [types.Declared(error.name) for error in spec.all(model.Error)]
         self._passed = spec.reachable(slot.type for each in members for slot in each.parameters)
@@ -164,11 +151,11 @@ class _Lowering:
         return Struct(name, node, tuple(fields), _aligned(end, alignment), passed, returned)
 
 
-def _prefix(source: Span) -> str:
-    name = re.sub(r"[-. ]", "_", Path(source.file).stem)
+def _prefix(spec: Spec) -> str:
+    name = spec.package
     if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
         cause = f"the file's name gives the prefix {name!r}, which cannot start a C symbol"
-        raise SpecError(source, cause, "name it with a letter, then letters, digits and `_`")
+        raise SpecError(spec.source, cause, "name it with a letter, then letters, digits and `_`")
     return snake_case(name)
 
 

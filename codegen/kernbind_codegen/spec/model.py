@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum as PythonEnum
 from functools import cached_property
+from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from .faults import Span
@@ -210,14 +212,23 @@ class Spec:
     def members(self) -> list[Member]:
         return [member for interface in self.all(Interface) for member in interface.members]
 
+    @property
+    def package(self) -> str:
+        """The first file's name, as a package or a prefix. Each target checks that it will do."""
+        return re.sub(r"[-. ]", "_", Path(self.source.file).stem)
+
     def for_target(self, target: str) -> Spec:
         """The spec without what `@only` keeps from this target."""
+        return self.keeping(lambda node: node.is_for(target))
+
+    def keeping(self, wanted: Callable[[Node], bool]) -> Spec:
+        """The spec with only these of its declarations and members."""
         kept = (
-            replace(each, members=tuple(one for one in each.members if one.is_for(target)))
+            replace(each, members=tuple(filter(wanted, each.members)))
             if isinstance(each, Interface)
             else each
             for each in self.declarations
-            if each.is_for(target)
+            if wanted(each)
         )
         return replace(self, declarations=tuple(kept))
 

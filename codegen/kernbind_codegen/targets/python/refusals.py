@@ -4,7 +4,6 @@ import keyword
 import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 from ...spec import Spec, SpecError
 from ...spec.model import (
@@ -59,7 +58,7 @@ _NULLARY: dict[str, Builtin | type[Integer] | None] = {
 
 
 def package_name(spec: Spec, runtime: str) -> str:
-    name = re.sub(r"[-. ]", "_", Path(spec.source.file).stem)
+    name = spec.package
     if not name.isidentifier() or keyword.iskeyword(name):
         cause = "Python cannot import"
     elif name in sys.stdlib_module_names or name == "numpy":
