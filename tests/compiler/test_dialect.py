@@ -482,3 +482,47 @@ def test_lane_masks_that_cub_dropped_are_supplied():
     source = "#include <cub/cub.cuh>\n#include <stdnoreturn.h>"
     masks = (f"cub::LaneMask{way}()" for way in ("Lt", "Le", "Gt", "Ge"))
     assert results_of(source, *masks) == [0, 1, 2**32 - 2, 2**32 - 1]
+
+
+def test_thrust_engine_gives_the_sequence_of_the_standard():
+    source = """#include <thrust/random.h>
+    #include <thrust/pair.h>
+    __device__ unsigned nth(int n) {
+        thrust::minstd_rand engine;
+        engine.discard(n - 1);
+        return engine();
+    }
+    __device__ float drawn(thrust::default_random_engine engine) {
+        thrust::random::normal_distribution<float> normal(5, 0);
+        return thrust::uniform_int_distribution<int>(3, 3)(engine) + normal(engine);
+    }"""
+    assert results_of(source, "nth(10000)", "drawn(thrust::minstd_rand(1))") == [
+        pow(48271, 10000, 2**31 - 1),
+        8,
+    ]
+
+
+def test_thrust_iterators_serve_a_kernel():
+    source = """#include <thrust/device_vector.h>
+    #include <thrust/iterator/counting_iterator.h>
+    #include <thrust/iterator/iterator_facade.h>
+    #include <thrust/iterator/transform_iterator.h>
+    struct Square { __device__ int operator()(int x) const { return x * x; } };
+    __device__ int sum() {
+        auto squares = thrust::make_transform_iterator(thrust::counting_iterator<int>(1), Square());
+        return thrust::reduce(thrust::seq, squares, squares + 4);
+    }"""
+    assert results_of(source, "sum()") == [1 + 4 + 9 + 16]
+
+
+def test_extension_that_needs_the_flags_of_pytorch_computes_as_it_would():
+    source = """#include <torch/extension.h>
+    __device__ __half operator+(__half a, __half b) { return __hsub(a, b); }
+    __device__ float own(at::Half a, at::BFloat16 b) {
+        __half h;
+        h = a;
+        atomicAdd(&total, a);
+        return __half2float(h + __float2half(b * 2));
+    }""".replace("__device__", "__device__ at::Half total;\n__device__", 1)
+    largest = "std::numeric_limits<at::Half>::max()"
+    assert results_of(source, "own(7.5f, 1.25f)", "total", largest) == [5, 7.5, 65504]

@@ -26,6 +26,7 @@ CASES = {
     "restricted-values": """struct Map {};
         template <class T> __device__ void find(T __restrict__ map) { T __restrict__ copy; }
         __global__ void k(Map m) { find(m); }""",
+    "gnu-expressions": f"{K}(int2* p) {{ *p = (int2){{1, ({{ int n = 2; n; }})}}; }}",
     "cpp20-syntax": f"""struct P {{}};
         template <class T> requires true constexpr int operator+(P, T) {{ return 1; }}
         {K}(P p) {{ p + 1; }}{MAIN}""",
@@ -34,6 +35,7 @@ CASES = {
     "static-members": f"struct G {{ enum {{ n = 2 }}; }}; {K}(G* g) {{ static_assert(g->n); }}",
     "device-launches": f"{K}() {{}} __global__ void parent() {{ k<<<1, 1>>>(); }}",
     "host-containers": f"struct Mesh {{ std::vector<int> v; int n; }}; {K}(Mesh m) {{}}{MAIN}",
+    "torch-flags": f"#include <ATen/ATen.h>\n{K}(__half* p, at::Half x) {{ *p = x; }}",
     "int64-as-long": f"{K}(uint64_t* p) {{ size_t* q = p; *q = 1; }}",
     "host-sizeof": f"float taps[3]; {K}() {{ static_assert(sizeof(taps) == 12); }}{MAIN}",
     "host-callees": """struct Twice { int operator()(int x) { return 2 * x; } };

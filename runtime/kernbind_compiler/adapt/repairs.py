@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from kernbind_compiler.adapt import (
     cpp20,
+    gnu,
     lambdas,
     long64,
     restrict,
@@ -88,6 +89,12 @@ REPAIRS = (
         joins=True,
     ),
     Repair(
+        "gnu-expressions",
+        lambda u, _: u.rewrite(u.without_gnu),
+        error=_says(gnu.ERROR),
+        joins=True,
+    ),
+    Repair(
         "cpp20-syntax", lambda u, _: u.use_cpp20(), error=lambda u, e: cpp20.is_shown(u.outlines, e)
     ),
     Repair("host-types", lambda u, e: u.host.widen(e), error=_host_code),
@@ -104,6 +111,13 @@ REPAIRS = (
     ),
     Repair("device-launches", lambda u, e: u.host.launches.widen(e), error=_any, guess=True),
     Repair("host-containers", lambda u, e: u.prelude.add_containers(e), error=_any, guess=True),
+    Repair(
+        "torch-flags",
+        lambda u, _: u.use_torch_flags(),
+        error=_says("half|bfloat16"),
+        guess=True,
+        undo=Unit.drop_torch_flags,
+    ),
     Repair(
         "int64-as-long",
         lambda u, _: u.use_long(),

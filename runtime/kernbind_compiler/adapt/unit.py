@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from kernbind_compiler.adapt import (
     constants,
     cpp20,
+    gnu,
     kernel_keyword,
     long64,
     static_members,
@@ -37,6 +39,11 @@ from kernbind_system import NOWHERE
 _PRELUDE, _DEFINES = f"{NOWHERE}/prelude.h", f"{NOWHERE}/defines.h"
 # Any other assumption is the name of a switch.
 _LONG, _CPP20, _NVCC = "int64-as-long", "c++20", "nvcc-macros"
+# PyTorch builds every extension with these, and some compile in no other way.
+_OF_TORCH = [
+    f"-D__CUDA_NO_{each}__"
+    for each in ("HALF_OPERATORS", "HALF_CONVERSIONS", "BFLOAT16_CONVERSIONS", "HALF2_OPERATORS")
+]
 
 
 class Input(NamedTuple):
@@ -94,6 +101,7 @@ class Unit:
             self._dialect + defines,
         )
         self.prelude = prelude.Prelude(bundle.external(), self.outlines.macros)
+        self.without_gnu = partial(gnu.standardised, self.outlines.macros)
         self.patches = Patches([*self._texts.values(), defines])
         self.constants = constants.Constants(self.outlines, self.patches)
         self.members = members.Members(self.outlines, self.patches)
@@ -106,6 +114,8 @@ class Unit:
         self._tried_switches = assumed - {_LONG, _CPP20, _NVCC}
         self._switches = [sorted(self._tried_switches)]  # Those of each turn.
         self._is_standard_settled = options.names_standard or self._is_cpp20
+        self._torch_flags = list[str]()
+        self._may_use_torch_flags = any(map(known.is_torch, bundle.external()))
 
     def assumed(self) -> tuple[str, ...]:
         """The repairs so far that change what a header means, and not only whether it compiles."""
@@ -144,6 +154,16 @@ class Unit:
     def drop_cpp20(self) -> None:
         self._is_cpp20 = False
 
+    def use_torch_flags(self) -> bool:
+        """False if that was tried, or if the source is no extension."""
+        if not self._may_use_torch_flags:
+            return False
+        self._may_use_torch_flags, self._torch_flags = False, _OF_TORCH
+        return True
+
+    def drop_torch_flags(self) -> None:
+        self._torch_flags = []
+
     def turn_on_switches(self, has_failed: bool) -> bool:
         """Those that hide the kernels, and others only after an error. False if none is new."""
         names = (switches.undefined if has_failed else switches.ahead)(self.outlines)
@@ -179,6 +199,8 @@ class Unit:
         helpers = blanks.DEFINITIONS
         if patched := self.patches.definitions():
             helpers += members.DEFINITIONS + static_members.DEFINITIONS + patched
+        if self.without_gnu in self._rewrites:
+            helpers += gnu.DEFINITIONS
         headers = {
             **self.prelude.stand_ins,
             **of_nvidia,
@@ -192,6 +214,7 @@ class Unit:
             # What is left with no execution space, such as a constexpr function, is for kernels.
             flags.append("-default-device")
         flags += (f"-D{name}=1" for name in self.switches())
+        flags += self._torch_flags
         if self._is_cpp20:
             flags.append(cpp20.FLAG)
         encoded = [(name, _encoded(text)) for name, text in headers.items()]

@@ -71,5 +71,9 @@ def is_host_only(name: str) -> bool:
     return bool(is_known) and name not in STANDARD
 
 
+def is_torch(name: str) -> bool:
+    return name.startswith(("torch/", "ATen/", "c10/", "THC/"))
+
+
 def is_toolkit(name: str) -> bool:
     return bool(_TOOLKIT.fullmatch(name))

@@ -78,6 +78,7 @@ def _gcc_builtins() -> Iterator[tuple[str, str]]:
         yield from (
             (f"__builtin_{n}{suffix}()", f"(({type})INFINITY)") for n in ("inf", "huge_val")
         )
+        yield f"__builtin_nan{suffix}(payload)", f"(({type})NAN)"
         # They have no overloads, so an argument is converted first.
         for name in UNARY_MATHS:
             yield f"__builtin_{name}{suffix}(x)", f"::{name}{suffix}(({type})(x))"
@@ -94,10 +95,19 @@ def _gcc_macros() -> Iterator[tuple[str, str]]:
         (f"__{word}{end}", word) for word in ("asm", "const", "signed") for end in ("", "__")
     )
     yield from {"__volatile": "volatile", "__extension__": ""}.items()
-    for name in ("__typeof", "__typeof__"):
+    yield from dict.fromkeys(("__alignof", "__alignof__"), "alignof").items()
+    for name in ("typeof", "__typeof", "__typeof__"):
         yield f"{name}(...)", "typename std::remove_reference<decltype(__VA_ARGS__)>::type"
-    for name in ("INT_MAX", "LONG_MAX", "FLT_MAX", "FLT_MIN", "FLT_EPSILON", "DBL_MAX", "DBL_MIN"):
+    reals = (f"{type}_{key}" for type in ("FLT", "DBL") for key in ("MAX", "MIN", "EPSILON"))
+    for name in ("CHAR_BIT", "SHRT_MAX", "INT_MAX", "LONG_MAX", "LONG_LONG_MAX", *reals):
         yield f"__{name}__", name
+    for name in (
+        "size",
+        "ptrdiff",
+        "uintptr",
+        *(f"{u}int{n}" for u in ("", "u") for n in _INTEGERS),
+    ):
+        yield f"__{name.upper()}_TYPE__", f"{name}_t"
     # The two orders come only with this, since sources also test them with `#ifdef`.
     for name, order in ("{}", "{}"), ("__{}", "__{}"), ("__{}__", "__ORDER_{}__"):
         little, big = order.format("LITTLE_ENDIAN"), order.format("BIG_ENDIAN")

@@ -97,7 +97,21 @@ _THRUST = {
     "tuple": "tuple|make_tuple|tie|get",
     "pair": "pair|make_pair",
     "functional": "plus|minus|multiplies|divides|maximum|minimum|less|greater|equal_to",
+    "detail/raw_pointer_cast": "raw_pointer_cast",
+    "distance": "distance",
+    **{
+        f"iterator/{kind}_iterator": f"(make_)?{kind}_iterator"
+        for kind in ("constant", "counting", "discard", "permutation", "transform", "zip")
+    },
 }
+_RANDOM = re.compile(r"random|\w+_(engine|distribution)|minstd_rand0?|ranlux\w+|taus88")
+# The names of `std` that its headers expect. To mention one is to have it supplied.
+_THRUST_RANDOM = """namespace std {
+    template <class, class> class basic_istream;
+    template <class, class> class basic_ostream;
+}
+typedef void __kb_mentioned(std::uint32_t, std::uint64_t, std::numeric_limits<int>);
+#include <thrust/random.h>"""
 _COMPLEX = re.compile("complex|abs|arg|conj|norm|polar|exp|log|pow|sqrt|sin|cos")
 _CUB_CLASS = re.compile(r"(Block|Warp)(Reduce|Scan|Load|Store|Exchange|MergeSort)|Block[A-Z]\w+")
 # CUB 3 dropped these, and most sources are older.
@@ -241,6 +255,8 @@ def _thrust(name: str) -> str | None:
         return f"namespace thrust {{ using std::{name}; }}"
     if name in ("seq", "device"):
         return "#include <kernbind/thrust/sequential.cuh>"
+    if _RANDOM.fullmatch(name):
+        return _THRUST_RANDOM
     if _COMPLEX.fullmatch(name):  # Thrust's own needs <iostream>.
         return f"#include <cuda/std/complex>\nnamespace thrust {{ using ::cuda::std::{name}; }}"
     return _included("thrust/{}.h", _THRUST, name)

@@ -31,6 +31,7 @@ _CLASH = re.compile(
 _REDEFINED = re.compile(r"incompatible redefinition of .* of (<kernbind: |.*/kernbind/torch/)")
 _OF_GCC = re.compile(r"\s*#\s*pragma\s+(GCC|clang|omp|warning|comment|region|endregion)\b")
 _DRIVER_NAME = re.compile(r"CU[a-z]\w+|CU_\w+|CUDA_(SUCCESS|ERROR_\w+)|cuuint\d+_t")
+_IS_READ = "__KB_IN_PRELUDE"
 _OPEN_LIMITS = """#include <cuda/std/limits>
 namespace std {
 template <class T> class numeric_limits : public ::cuda::std::numeric_limits<T> {};
@@ -72,7 +73,8 @@ class Prelude:
         self._supplied: dict[str, str] = {}
 
     def text(self) -> str:
-        return "".join(f'#line 1 "<kernbind: {n}>"\n{text}\n' for n, text in self._supplied.items())
+        texts = (f'#line 1 "<kernbind: {name}>"\n{text}\n' for name, text in self._supplied.items())
+        return "".join([f"#define {_IS_READ}\n", *texts, f"#undef {_IS_READ}\n"])
 
     def supply(self, files: Sequence[tuple[str, str]], more: Iterable[str]) -> bool:
         """Define the standard names in these named texts, and in `more`. False if none is."""
@@ -97,6 +99,14 @@ class Prelude:
         empty = [n for n in self._external if n in known.STANDARD or known.is_host_only(n)]
         if "cuda.h" in self._external:  # It is long, and few kernels use any of it.
             empty += ["stdint.h", "stdlib.h"] if self._uses_driver() else ["cuda.h"]
+        if any("thrust/random" in text for text in self._supplied.values()):
+            empty += [
+                "cmath",
+                "cstddef",
+                "cstdint",
+                "iostream",
+                "limits",
+            ]  # CUDA 13.0 asks for them.
         for headers, names, text in _BROUGHT:
             if any(re.fullmatch(headers, name) for name in empty):
                 wanted = filter(re.compile(names).fullmatch, self._used)
@@ -105,7 +115,7 @@ class Prelude:
                 if (word := next(wanted, None)) and word not in own | self._withdrawn:
                     self._supplied[word] = text
         maths = filter(_VECTOR_MATHS.fullmatch, self._external)
-        self.stand_ins = dict.fromkeys(empty, "")
+        self.stand_ins = {name: _stand_in(name) for name in empty}
         self.stand_ins |= dict.fromkeys(maths, "#include <kernbind/vector_maths.cuh>\n")
         if "compare" in self._external:
             self.stand_ins["compare"] = "#include <kernbind/compare.cuh>\n"
@@ -183,16 +193,24 @@ class Prelude:
         # A library's names come only with one of its headers that is stood in for.
         library = text and re.search("<(?:kernbind/)?(torch|cub|thrust)/|namespace (thrust)", text)
         if library:
-            folders = {"torch": ("torch/", "ATen/", "c10/", "THC/")}
             key = library[1] or library[2]
             if key == "cub" and "CUB_NS_PREFIX" in self._macros:  # It has its own copy of CUB.
                 return None
             found = (
-                each for each in self._external if each.startswith(folders.get(key, f"{key}/"))
+                each
+                for each in self._external
+                if (known.is_torch(each) if key == "torch" else each.startswith(f"{key}/"))
             )
             is_dropped = "namespace cub" in str(text)  # Its real headers lack it too.
             return text if any(is_dropped or known.is_host_only(n) for n in found) else None
         return text
+
+
+def _stand_in(header: str) -> str:
+    """Empty, except while the prelude reads Thrust's own headers, which need each other."""
+    # Under another spelling, it is not this stand-in again.
+    real = header.replace("/", "/./", 1)
+    return f"#ifdef {_IS_READ}\n#include <{real}>\n#endif\n" * header.startswith("thrust/")
 
 
 def is_clash(error: ProgramDiagnostic) -> bool:

@@ -3,6 +3,7 @@
 #include <cuda/std/functional>
 #include <cuda/std/numeric>
 #include <kernbind/algorithm.cuh>
+#include <thrust/detail/seq.h>
 
 #define __KB_SEQUENTIAL(name)                                                  \
     template <class... A> __device__ auto name(__kb_policy, A... arguments) {  \
@@ -11,7 +12,8 @@
 
 namespace thrust {
 
-enum __kb_policy { seq, device };
+typedef decltype(seq) __kb_policy;
+constexpr __kb_policy device = seq;
 
 __KB_SEQUENTIAL(copy) __KB_SEQUENTIAL(copy_n) __KB_SEQUENTIAL(fill) __KB_SEQUENTIAL(fill_n)
 __KB_SEQUENTIAL(count) __KB_SEQUENTIAL(count_if) __KB_SEQUENTIAL(find) __KB_SEQUENTIAL(find_if)

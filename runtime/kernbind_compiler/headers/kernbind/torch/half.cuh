@@ -8,6 +8,10 @@
 typedef unsigned short __kb_float16;
 typedef unsigned short __kb_bfloat16;
 
+// PyTorch's flags take the conversions away from NVIDIA's types.
+__device__ inline float __kb_widened(__half value) { return __half2float(value); }
+__device__ inline float __kb_widened(__nv_bfloat16 value) { return __bfloat162float(value); }
+
 #define __KB_WITH(Type, op, Other, Result, Via)                                               \
     friend __device__ Result operator op(Type a, Other b) { return Via(a) op Via(b); }        \
     friend __device__ Result operator op(Other a, Type b) { return Via(a) op Via(b); }
@@ -36,21 +40,21 @@ typedef unsigned short __kb_bfloat16;
         return value;                                                                         \
     }
 
-#define __KB_NUMBER(Type, Native, Bits)                                                       \
+#define __KB_NUMBER(Type, Native, Bits, narrow)                                               \
     struct alignas(2) Type {                                                                  \
         Bits x;                                                                               \
         Type() = default;                                                                     \
         struct from_bits_t {};                                                                \
         static __device__ constexpr from_bits_t from_bits() { return {}; }                    \
         __device__ constexpr Type(Bits bits, from_bits_t) : x(bits) {}                        \
-        __device__ Type(float value) : Type(Native(value)) {}                                 \
+        __device__ Type(float value) : Type(narrow(value)) {}                                 \
         __device__ Type(const Native& value) : x(Native##_raw(value).x) {}                    \
         __device__ operator Native() const {                                                  \
             Native##_raw raw;                                                                 \
             raw.x = x;                                                                        \
             return raw;                                                                       \
         }                                                                                     \
-        __device__ operator float() const { return float(operator Native()); }                \
+        __device__ operator float() const { return __kb_widened(operator Native()); }         \
         __device__ Type operator-() const { return -float(*this); }                           \
         __KB_ARITHMETIC(Type, +) __KB_ARITHMETIC(Type, -)                                     \
         __KB_ARITHMETIC(Type, *) __KB_ARITHMETIC(Type, /)                                     \
@@ -67,6 +71,6 @@ typedef unsigned short __kb_bfloat16;
     __device__ inline Type __ldg(const Type* address) { return *address; }
 
 namespace c10 {
-__KB_NUMBER(Half, __half, __kb_float16)
-__KB_NUMBER(BFloat16, __nv_bfloat16, __kb_bfloat16)
+__KB_NUMBER(Half, __half, __kb_float16, __float2half)
+__KB_NUMBER(BFloat16, __nv_bfloat16, __kb_bfloat16, __float2bfloat16)
 }  // namespace c10
