@@ -11,6 +11,8 @@ from collections.abc import Callable, Collection, Sequence
 from ..names import fresh
 
 _SYMBOLS = str.maketrans({"*": " ptr ", "-": " minus "})
+# The search for instances spells some types so, at a length that suits no name.
+_INFERRED = re.compile(r"decltype\(.*\*\) 0.*\)")
 _INTEGER_SUFFIX = re.compile(r"(?i)\b(\d+)[ul]+\b")
 
 
@@ -19,6 +21,7 @@ def identifier(name: str) -> str:
     name = unicodedata.normalize("NFC", name)
     if name.isidentifier():
         return name
+    name = _INFERRED.sub("", name)
     found = re.findall(r"\w+", _INTEGER_SUFFIX.sub(r"\1", name).translate(_SYMBOLS))
     words = (word.strip("_") for word in found if f"x{word}".isidentifier())
     joined = "_".join(filter(None, words))

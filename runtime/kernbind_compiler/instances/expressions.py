@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kernbind_compiler.instances import libraries, types
 from kernbind_compiler.instances.index import Entity, Index, after_type
-from kernbind_compiler.instances.resolver import Resolver, explicit, unpacked
+from kernbind_compiler.instances.resolver import LONGEST, Resolver, explicit, unpacked
 from kernbind_compiler.instances.scopes import Argument, Scope, Variable
 from kernbind_compiler.instances.types import Bound, decayed
 from kernbind_compiler.instances.words import (
@@ -173,6 +173,8 @@ class Typer(Resolver):
             return meaning.types[0] if call is None and len(meaning.types) == 1 else (UNKNOWN,)
         if name in _CASTS and given:
             return decayed(self.resolved(given[0], scope))
+        if name == "this" and scope.owner:
+            return (*scope.owner, "*")
         if name == "sizeof":
             return ("size_t",)
         entities, around = self.lookup(parts, scope)
@@ -205,15 +207,30 @@ class Typer(Resolver):
         entity = entities[0]
         if entity.kind != "function":
             return self.declared_type(entity.type, entity.words, around)
-        if entity.head:
-            given, passed = (
-                self.listed(part.arguments or (), scope),
-                self.types_of(call or (), scope),
-            )
+        is_inferred = "auto" in entity.type and {"constexpr", "__device__"} & {*entity.type}
+        if entity.head or is_inferred:
+            given = self.listed(part.arguments or (), scope)
+            passed = self.types_of(call or (), scope)
+            if is_inferred and not around.owner:
+                name = Part(part.name, None if part.arguments is None else given)
+                return _result_of(spelt([*map(Part, entity.namespace), name]), passed)
             around = self.completed(
                 entity.head, self.deduced(entity, given, passed, around), around
             )
         return self.declared_type(entity.type, (), around)
+
+
+def _result_of(function: Words, passed: Sequence[Words]) -> Words:
+    """A type that is left to the compiler, as CuTe's layouts must be."""
+    listed = [word for each in passed for word in (",", *_value_of(each))][1:]
+    words = ("decltype", "(", *function, "(", *listed, ")", ")")
+    return (UNKNOWN,) if UNKNOWN in words or len(words) > LONGEST else words
+
+
+def _value_of(type: Words) -> Words:
+    """An expression of this type, which need have no constructor."""
+    is_inferred = type[:1] + type[-1:] == ("decltype", ")")
+    return type[2:-1] if is_inferred else ("*", "(", *type, "*", ")", "0")
 
 
 def _arguments(type: Words) -> Sequence[Words]:

@@ -112,6 +112,8 @@ class Index:
         self, blank: Entity, declaration: Declaration, heads: list[tuple[TemplateParameter, ...]]
     ) -> Entity:
         words, at = blank.words, int(blank.is_instantiation)
+        if (tilde := until(words, 0, "~")) < until(words, 0, "("):  # Read it as a constructor.
+            words = words[:tilde] + words[tilde + ("operator" not in words[:tilde]) :]
         while at < len(words) and words[at] != "{":
             parts, end = path(words, at)
             is_named = bool(parts) and [parts[-1].name] == declaration.names

@@ -109,7 +109,7 @@ def trait(parts: Sequence[Part]) -> Words | None:
     """What a well-known trait stands for. None if that is for the compiler to work out."""
     if parts[-1].name in ("type", "value") and len(parts) > 1:
         parts = parts[:-1]
-    elif not parts[-1].name.endswith(("_t", "_v", "_type")):
+    elif not parts[-1].name.endswith(("_t", "_v", "_type", "CPPTypeT")):
         return None
     name = parts[-1].name.removesuffix("_t").removesuffix("_v")
     match name, parts[-1].arguments:
@@ -117,6 +117,8 @@ def trait(parts: Sequence[Part]) -> Words | None:
             return first if value_of(condition) else second
         case "is_same", (first, second) if size_of(first) and size_of(second):
             return (str(key_of(first) == key_of(second)).lower(),)
+        case "ScalarTypeToCPPType" | "ScalarTypeToCPPTypeT", ((*_, scalar),):
+            return _TYPES.get(scalar.removeprefix("k"))
         case "decay" | "remove_cvref", (type,):
             return decayed(type)
         case "remove_pointer", (type,) if type[-1:] == ("*",):

@@ -23,7 +23,7 @@ from kernbind_compiler.instances.words import (
 from kernbind_compiler.outline.templates import TemplateParameter, Words
 from kernbind_compiler.outline.tokens import is_name
 
-_LONGEST, _DEEPEST = 256, 24
+LONGEST, _DEEPEST = 256, 24
 _READS_OF_A_TAG = ((".", "value"), ("(", ")"))
 
 
@@ -54,12 +54,12 @@ class Resolver:
         meaning = scope.get(words[0]) if len(words) == 1 else None
         if isinstance(meaning, Argument) and len(meaning.each) == 1:
             return meaning.each[0]
-        if self._depth > _DEEPEST or len(words) > _LONGEST:
+        if self._depth > _DEEPEST or len(words) > LONGEST:
             return (UNKNOWN,)
         self._depth += 1
         result = types.joined(self._pieces(words, scope))
         self._depth -= 1
-        return types.tidied(folded(result)) if len(result) <= _LONGEST else (UNKNOWN,)
+        return types.tidied(folded(result)) if len(result) <= LONGEST else (UNKNOWN,)
 
     def listed(self, items: Sequence[Words], scope: Scope) -> tuple[Words, ...]:
         return tuple(self.resolved(*each) for each in unpacked(items, scope))

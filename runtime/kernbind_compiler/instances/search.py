@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from kernbind_compiler.graphs import closure
 from kernbind_compiler.instances import libraries, types
 from kernbind_compiler.instances.arithmetic import value_of
 from kernbind_compiler.instances.expressions import Typer
@@ -66,7 +67,7 @@ def find_instances(outlines: Outlines, ahead: str) -> Found:
 class _Search:
     def __init__(self, typer: Typer, names: dict[str, None]) -> None:
         self._typer, self._names = typer, names
-        self._leads = _leads(typer.index.entities)
+        self._launchers, self._leads = _leads(typer.index.entities)
         self._pending = list[tuple[Entity, Scope]]()
         self._seen: set[object] = set()
         self._counts = Counter[str]()
@@ -240,8 +241,17 @@ class _Search:
             inner = typer.completed(each.head, bound, outer)
             if each.is_kernel:
                 self._add(each, bound, inner, functions)
-            elif each.is_for_host and not self._is_specialised(functions, inner):
+            elif (
+                each.is_for_host
+                and self._may_launch((each.name,), around.owner, *arguments_of(inner))
+                and not self._is_specialised(functions, inner)
+            ):
                 self._queue(each, inner, (around.owner, arguments_of(inner)))
+
+    def _may_launch(self, *involved: Words) -> bool:
+        """What only calls its arguments is followed if one of them may launch, and not else."""
+        words = {word for each in involved for word in each}
+        return bool(words & self._launchers) or any((w,) in self._typer.lambdas for w in words)
 
     def _is_plain(self, functions: list[Entity], passed: Sequence[Words], around: Scope) -> bool:
         """Whether an overload that is no template takes just these pointers."""
@@ -287,7 +297,7 @@ class _Search:
     def _use_class(self, written: Words, scope: Scope) -> None:
         """Any use of a class is taken for a use of all its methods."""
         found = self._typer.class_of(self._typer.resolved(written, scope))
-        if not found or found.entity.name not in self._leads or found.scope in self._seen:
+        if not found or found.scope in self._seen or not self._may_launch(found.scope.owner):
             return
         self._seen.add(found.scope)
         for base in found.entity.bases:
@@ -320,8 +330,11 @@ class _Search:
             self._pending.append((function, scope))
 
 
-def _leads(entities: Sequence[Entity]) -> set[str]:
-    """The template kernels, and the templates, classes and aliases that may lead to one."""
+def _leads(entities: Sequence[Entity]) -> tuple[set[str], set[str]]:
+    """The template kernels, with the templates, classes and aliases that may lead to one.
+
+    The second set also has those that may be handed a lambda or a class that launches.
+    """
     users = defaultdict[str, set[str]](set)
     for each, owner in _with_owners(entities):
         if each.is_for_host and each.kind != "class":
@@ -331,16 +344,9 @@ def _leads(entities: Sequence[Entity]) -> set[str]:
                 users[word] |= names
         for word in (word for base in each.bases for word in base):
             users[word].add(each.name)
-    found = {each.name for each in entities if each.is_kernel and each.head}
-    # These may be handed a lambda or a class that launches.
-    takers = (e for e, _ in _with_owners(entities) if e.is_for_host and _calls_parameter(e))
-    pending = [*found, *(each.name for each in takers)]
-    found.update(pending)
-    while pending:
-        fresh = users.pop(pending.pop(), set()) - found
-        found |= fresh
-        pending += fresh
-    return found
+    kernels = [each.name for each in entities if each.is_kernel and each.head]
+    takers = (e.name for e, _ in _with_owners(entities) if e.is_for_host and _calls_parameter(e))
+    return closure(kernels, users), closure([*kernels, *takers], users)
 
 
 def _with_owners(entities: Sequence[Entity], owner: str = "") -> Iterator[tuple[Entity, str]]:
