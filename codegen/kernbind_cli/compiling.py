@@ -23,7 +23,7 @@ from .local import PORTABLE_ARCH
 from .terminal import progress
 from .wording import retold, reworded
 
-_NEWER_ARCH = "sm_90"
+_NEWER_ARCHS = ("sm_90", "sm_100", "sm_120")
 _MAY_NEED_NEWER = re.compile(
     r"\.target|is undefined|has no member|no instance of|namespace name|#error|cluster"
     r"|this GPU architecture"
@@ -117,11 +117,15 @@ def compile_portably(
 
     # The sample comes first: to find that each of many large instances fails can take minutes.
     if not options.arch and (_sample_fails(file, options) or _may_need_newer(built_for(arch))):
-        built = built_for(_NEWER_ARCH)
-        if built.image and (built.image.entries or not built_for(arch).image):
-            message = f"{file} does not compile for {arch}, so it was bound for {_NEWER_ARCH}"
-            warning = kb.ProgramDiagnostic(kb.Severity.WARNING, message)
-            return replace(built, diagnostics=(*built.diagnostics, warning)), _NEWER_ARCH
+        for newer in _NEWER_ARCHS:
+            built = built_for(newer)
+            if _lacks_instructions(built):
+                continue
+            if built.image and (built.image.entries or not built_for(arch).image):
+                message = f"{file} does not compile for {arch}, so it was bound for {newer}"
+                warning = kb.ProgramDiagnostic(kb.Severity.WARNING, message)
+                return replace(built, diagnostics=(*built.diagnostics, warning)), newer
+            break
     return built_for(arch), arch
 
 
@@ -133,8 +137,14 @@ def _sample_fails(file: Path, options: kb.ProgramOptions) -> bool:
         return False
 
 
+def _lacks_instructions(built: Build) -> bool:
+    """Whether the build failed for that, or every instance was left out."""
+    has_kernels = built.image and built.image.entries
+    return not has_kernels and any(".target" in each.message for each in built.diagnostics)
+
+
 def _may_need_newer(built: Build) -> bool:
-    if built.image:  # Every instance may have been left out for that.
-        return not built.image.entries and any(".target" in e.message for e in built.diagnostics)
+    if built.image:
+        return _lacks_instructions(built)
     errors = (each.message for each in built.diagnostics if each.severity is kb.Severity.ERROR)
     return any(map(_MAY_NEED_NEWER.search, errors))

@@ -247,3 +247,22 @@ def test_instances_with_a_path_for_the_older_gpu_are_bound_for_it(tmp_path):
     result = kernbind("bind", many_instances(tmp_path, body), "-o", tmp_path / "many.py")
     assert (result.exit_code, "sm_90" in result.stderr) == (0, False)
     assert all(f"k<{n}>" in (tmp_path / "many.py").read_text() for n in range(16))
+
+
+@pytest.mark.parametrize(
+    ("instruction", "arch"),
+    [
+        ("tcgen05.fence::before_thread_sync;", "sm_100"),
+        (
+            "{ .reg .b32 a; .reg .f32 d; "
+            "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e2m1.e2m1.f32 "
+            "{d, d, d, d}, {a, a, a, a}, {a, a}, {d, d, d, d}; }",
+            "sm_120",
+        ),
+    ],
+)
+def test_file_for_a_gpu_after_hopper_is_bound_for_it(instruction, arch, tmp_path):
+    source = tmp_path / "new.cu"
+    source.write_text(f'__global__ void k() {{ asm volatile("{instruction}"); }}')
+    result = kernbind("bind", source, "-o", tmp_path / "new.py")
+    assert (result.exit_code, f"was bound for {arch}" in result.stderr) == (0, True), result.stderr
