@@ -9,7 +9,7 @@ from kernbind_compiler.image.ctype import Opaque
 from kernbind_compiler.outline.files import Outlines
 from kernbind_compiler.toolkit import nvrtc
 from kernbind_contract import Severity
-from tests.compiler.building import SAXPY, error_of, image_of
+from tests.compiler.building import SAXPY, error_of, image_of, write
 from tests.compiler.test_both_sides import MAIN, results_of
 
 HOST = "#include <opencv2/core.hpp>\n"
@@ -526,3 +526,49 @@ def test_extension_that_needs_the_flags_of_pytorch_computes_as_it_would():
     }""".replace("__device__", "__device__ at::Half total;\n__device__", 1)
     largest = "std::numeric_limits<at::Half>::max()"
     assert results_of(source, "own(7.5f, 1.25f)", "total", largest) == [5, 7.5, 65504]
+
+
+def test_class_may_inherit_the_name_of_a_host_method():
+    source = """struct Base { void run() {} int n = 3; };
+    struct Derived : Base { using Base::run; void run(int) {} };
+    __const__ float scale = 2;"""
+    assert results_of(source + MAIN, "Derived().n * scale") == [6]
+
+
+def test_announcement_that_disagrees_with_a_template_is_dropped():
+    source = """struct Three {};
+    namespace lib { template <class T> struct size; }
+    namespace lib {
+        template <class... T> struct size;
+        template <> struct size<Three> { static const int value = 3; };
+    }"""
+    assert results_of(source + MAIN, "lib::size<Three>::value") == [3]
+
+
+def test_driver_types_come_with_the_headers_that_include_them():
+    source = "#include <cudaTypedefs.h>"
+    assert results_of(source, "sizeof(CUtensorMap)", "sizeof(CUdeviceptr)") == [128, 8]
+
+
+def test_copy_of_cub_for_an_older_cuda_is_not_in_the_way():
+    source = """#if CUDART_VERSION >= 11050
+    #include <cub/cub.cuh>
+    #else
+    #define CUB_NS_PREFIX
+    #endif"""
+    assert results_of(source, "cub::Log2<8>::VALUE", "LDBL_MANT_DIG") == [3, 53]
+
+
+def test_helpers_of_pytorchs_own_kernels_come_from_its_headers(tmp_path, monkeypatch):
+    header = """#include <ATen/core/TensorBase.h>
+    namespace at::native {
+    inline void check(const TensorBase& input) { input.defined(); }
+    template <class T> __device__ T clip_coordinates(T x, int n) { return min(x, T(n - 1)); }
+    }"""
+    write(
+        tmp_path,
+        {"torch/__init__.py": "", "torch/include/ATen/native/cuda/GridSampler.cuh": header},
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "#include <ATen/native/cuda/GridSampler.cuh>\nusing at::native::clip_coordinates;"
+    assert results_of(source, "clip_coordinates(9.f, 4)") == [3]

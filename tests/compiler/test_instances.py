@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from kernbind_codegen.kernels.naming import identifier
 from kernbind_compiler import Target, build, build_with_instances
 from kernbind_compiler.adapt.unit import Unit
 from kernbind_compiler.includes.gather import gather
@@ -348,3 +349,77 @@ def test_instances_that_need_a_newer_gpu_are_set_apart_together(monkeypatch):
 def test_enumerators_of_a_function_are_constants():
     source = "void f() { enum { A, B = 2 * 96, C }; n<A><<<1, 1>>>(); n<C><<<1, 1>>>(); }"
     assert search(source).names == ("n<0>", "n<193>")
+
+
+def test_class_with_a_destructor_outside_it_launches_with_itself():
+    source = """template <class T> struct Grid { void step(); ~Grid(); int operator~(); };
+    template <class T> void Grid<T>::step() { v<<<1, 1>>>(*this); k<<<1, 1>>>(this, 1); }
+    template <class T> Grid<T>::~Grid() { n<sizeof(T)><<<1, 1>>>(); }
+    template struct Grid<float>;"""
+    assert search(source).names == ("v<Grid<float>>", "k<Grid<float>>", "n<4>")
+
+
+def test_type_that_pytorch_derives_from_a_scalar_type_is_known():
+    source = """void f() {
+        using A = typename c10::impl::ScalarTypeToCPPType<at::ScalarType::Half>::type;
+        v<A><<<1, 1>>>({}); v<c10::impl::ScalarTypeToCPPTypeT<at::kDouble>><<<1, 1>>>(0); }"""
+    assert search(source).names == ("v<at::Half>", "v<double>")
+
+
+def test_templates_that_only_call_their_arguments_use_up_no_steps():
+    source = """template <int N, class F> void down(F f) { f(N); down<N + 1>(f); down<N + 2>(f); }
+    template <class F> void with(F f) { f(std::integral_constant<int, 3>()); }
+    void first() { down<0>(puts); }
+    void second() { with([](auto size) { n<size.value><<<1, 1>>>(); }); }"""
+    assert search(source) == (("n<3>",), True)
+
+
+def test_result_of_a_constexpr_function_is_left_to_the_compiler():
+    source = """namespace lib {
+        template <int N> struct Int { char bytes[N]; };
+        template <int A, int B> constexpr auto join(Int<A>, Int<B>) { return Int<A + B>{}; }
+    }
+    template <class Layout> __global__ void tiled(Layout layout) {}
+    void f() {
+        using namespace lib;
+        auto inner = join(Int<1>{}, Int<2>{});
+        tiled<<<1, 1>>>(join(inner, Int<4>{}));
+        using Wide = decltype(join(inner, inner));
+        tiled<Wide><<<1, 1>>>({});
+    }"""
+    entries = build_with_instances(source, None, SM_80).image.entries
+    assert [each.parameters[0].type.size for each in entries] == [7, 6]
+    assert {identifier(each.name) for each in entries} == {"tiled"}
+
+
+@pytest.mark.parametrize("statement", ["absent::Block<N>::run();", "*p = table[N];"])
+def test_fault_that_every_instance_has_is_not_sought_in_each(statement, monkeypatch):
+    source = f"""extern __device__ int table[];
+    __global__ void plain() {{}}
+    template <int N> __global__ void k(int* p) {{ {statement} }}
+    void f(int* p) {{ {"".join(f"k<{n}><<<1, 1>>>(p);" for n in range(32))} }}"""
+    runs, run = [], nvrtc.run
+    monkeypatch.setattr(nvrtc, "run", lambda *given: runs.append(1) or run(*given))
+    assert names_of(build_with_instances(source, None, SM_80).image) == ["plain"]
+    assert len(runs) < 15
+
+
+def test_templates_that_need_another_file_say_so():
+    source = """__device__ float elsewhere(float);
+    template <class T> __global__ void k(T* p) { *p = elsewhere(*p); }
+    void f(float* p) { k<<<1, 1>>>(p); }"""
+    result = build_with_instances(source, None, SM_80)
+    assert (result.image, "add that file" in result.diagnostics[0].message) == (None, True)
+
+
+def test_instance_does_not_meet_the_errors_that_its_source_was_repaired_for(monkeypatch):
+    source = """#include <iostream>
+    struct Log { std::ostream& to; };
+    template <class T> __global__ void again(T* p) {}
+    int main() {}"""
+    assert "host-types" in build(source, None, SM_80).image.repairs
+    outputs, run = [], nvrtc.run
+    monkeypatch.setattr(nvrtc, "run", lambda *given: outputs.append(run(*given)) or outputs[-1])
+    image = build(source, ProgramOptions(entries=["again<int>"]), SM_80).image
+    assert names_of(image) == ["again<int>"]
+    assert {each.succeeded for each in outputs} == {True}

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from kernbind_compiler import Target, build
-from kernbind_compiler.adapt import retry
+from kernbind_compiler.adapt import retry, sequence_get
 from kernbind_compiler.adapt.repairs import REPAIRS
 from tests.compiler.building import SAXPY, image_of, names_of
 from tests.support import ROOT
@@ -20,6 +20,10 @@ CASES = {
     "own-limits": f"""struct Q {{}}; namespace std {{
         template <> class numeric_limits<Q> {{ public: static const int digits = 3; }}; }}
         {K}() {{ static_assert(std::numeric_limits<Q>::digits == 3); }}""",
+    "sequence-get": f"""#include <cuda/std/utility>
+        using cuda::std::integer_sequence;
+        template <size_t I, class T, T... N> __device__ char get(integer_sequence<T, N...>);
+        {K}() {{ static_assert(sizeof(get<0>(integer_sequence<int, 1>())) == 1); }}""",
     "host-code": f"const float root = sqrtf(2.f); int calls; {K}() {{}}",
     "marked-lambdas": f"{K}(int* p) {{ [=] __device__ {{ *p = 1; }}(); }}",
     "glued-macros": 'extern "C"__global__ void k(uint64_t n) { printf("%"PRIu64"\\n", n); }',
@@ -46,6 +50,7 @@ CASES = {
     "cpp20-rules": f"{K}() {{ static_assert(__cplusplus > 201703); }}",
     "host-members": f"struct S {{ std::mutex m; enum {{ n }}; }}; {K}() {{ (void)S::n; }}{MAIN}",
     "shadowed-globals": f'const std::string name = "a"; {K}(int* name) {{ *name = 1; }}{MAIN}',
+    "uncalled-methods": f"struct S {{ __device__ void f() {{ absent(); }} }}; {K}(S s) {{}}{MAIN}",
     "nvcc-macros": f"#if defined(__NVCC__) && __linux__ && \\\n __GNUC__ >= 5\n{K}() {{}}\n#endif",
     "standard-names": f"{K}(float* p) {{ *p = std::min(M_PI, 1.0); }}",
     "absent-headers": f"#include <iostream>\n{K}() {{}}",
@@ -61,6 +66,8 @@ def test_every_repair_has_a_case_and_a_line_in_the_manual():
 def test_repair_is_reported_and_needed(name, source, monkeypatch, tmp_path):
     image = build(source, None, Target("sm_80")).image
     assert names_of(image) == ["k"]
+    if name == "sequence-get" and " __kb_get(" not in "".join(sequence_get.headers().values()):
+        pytest.skip("this CCCL has no such function")
     assert name in image.repairs
     monkeypatch.setenv("KERNBIND_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(retry, "REPAIRS", [each for each in REPAIRS if each.name != name])

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import functools
 import re
-from pathlib import Path
 
-from kernbind_compiler.toolkit import nvrtc
+from kernbind_compiler.toolkit import installed
 
 _HEADERS = ("cuda/std/cstdint", "cuda_pipeline_helpers.h", "cuda_awbarrier_helpers.h")
 _DEFINES_ONE = re.compile(r".*\bu?int(?:_least)?(?:64|ptr|max)_(?:t|min|max|c)\b.*", re.I)
@@ -46,5 +45,4 @@ def _respelt_line(found: re.Match[str]) -> str:
 @functools.cache
 def headers() -> dict[str, str]:
     """What stands in for those of NVIDIA's headers that define the types themselves."""
-    paths = ((name, Path(folder, name)) for name in _HEADERS for folder in nvrtc.include_dirs())
-    return {name: respelt(path.read_text("utf-8")) for name, path in paths if path.is_file()}
+    return installed.edited(_HEADERS, respelt)

@@ -22,12 +22,12 @@ class Patches:
         self._macros: dict[str, str] = {}
 
     def write(self, file: Outline, start: int, end: int, text: str = "") -> bool:
-        """Put `text` over a span, by way of a macro. False if it is there, or nothing fits."""
-        name = text and (self._macros.get(text) or self._free_name())
+        """Put `text` or a macro for it over a span. False if it is there, or nothing fits."""
+        name = text if len(text) < 2 else self._macros.get(text) or self._free_name()
         blank = re.sub(r"(?!\\\n)[^\n]", " ", file.text[start:end])
         if start in self._written[file] or not blank.startswith(" " * len(name)):
             return False
-        if text:
+        if name != text:
             self._macros[text] = name
             self._taken.add(name)
         self._written[file][start] = name + blank[len(name) :]

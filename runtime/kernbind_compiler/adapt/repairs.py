@@ -15,12 +15,13 @@ from kernbind_compiler.adapt import (
     lambdas,
     long64,
     restrict,
+    sequence_get,
     static_members,
     suffixes,
     switches,
 )
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
-from kernbind_compiler.adapt.standard.prelude import AMBIGUOUS, UNDEFINED, is_clash
+from kernbind_compiler.adapt.standard.prelude import AMBIGUOUS, UNDEFINED, UNQUALIFIED, is_clash
 from kernbind_compiler.adapt.unit import Unit
 from kernbind_contract import ProgramDiagnostic
 
@@ -57,12 +58,23 @@ def _host_code(unit: Unit, _: ProgramDiagnostic) -> bool:
 
 REPAIRS = (
     Repair("own-names", lambda u, e: u.prelude.withdraw(e), error=lambda _, e: is_clash(e)),
-    Repair("hidden-names", lambda u, e: u.prelude.ask(e), error=_says(UNDEFINED), joins=True),
+    Repair(
+        "hidden-names",
+        lambda u, e: u.prelude.ask(e),
+        error=_says(f"{UNDEFINED.pattern}|^{UNQUALIFIED}"),
+        joins=True,
+    ),
     Repair("mixed-maths", lambda u, e: u.prelude.promote(e), error=_says(AMBIGUOUS), joins=True),
     Repair(
         "own-limits",
         lambda u, _: u.prelude.open_limits(),
         error=_says('numeric_limits<.*" cannot be specialized'),
+        joins=True,
+    ),
+    Repair(
+        "sequence-get",
+        lambda u, _: u.replace_headers(sequence_get.headers()),
+        error=_says(sequence_get.ERROR),
         joins=True,
     ),
     Repair(
@@ -137,7 +149,7 @@ REPAIRS = (
         "cuda-switches",
         lambda u, e: u.turn_on_switches(has_failed=bool(e)),
         source=lambda u: bool(switches.ahead(u.outlines)),
-        error=_says(f"{UNDEFINED.pattern}|^#error|^name followed by"),
+        error=_says(f"{UNDEFINED.pattern}|^#error|^{UNQUALIFIED}"),
         guess=True,
         undo=Unit.turn_off_switches,
     ),
@@ -155,6 +167,7 @@ REPAIRS = (
         error=_host_code,
         guess=True,
     ),
+    Repair("uncalled-methods", lambda u, e: u.bodies.remove(e), error=_host_code, guess=True),
     Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc), source=lambda u: not u.knows_nvrtc),
     # These two come last, since they serve the code that the others leave.
     Repair("standard-names", lambda u, _: u.supply_names(), source=_any),

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from kernbind_compiler.adapt.repairs import REPAIRS, Repair
-from kernbind_compiler.adapt.unit import Unit
+from kernbind_compiler.adapt.unit import Input, Unit
 from kernbind_compiler.includes.gather import Bundle
 from kernbind_compiler.inputs.arch import Arch
 from kernbind_compiler.inputs.options import Options
 from kernbind_compiler.toolkit import nvrtc
-from kernbind_compiler.toolkit.log import GENERATED_PTX, parse_log
+from kernbind_compiler.toolkit.log import FRONT_END_FAILED, GENERATED_PTX, parse_log
 from kernbind_contract import ProgramDiagnostic, Severity
 
 # Each attempt clears up to a hundred errors, which is where NVRTC stops.
 _MOST_ATTEMPTS = 32
 _FATAL = re.compile("(cannot|could not) open source file|#error")
+_failures = deque[tuple[int, nvrtc.Output]](maxlen=64)
 
 
 class Attempt(NamedTuple):
@@ -37,12 +39,14 @@ def compile_with_repairs(
     errors, applied = list[ProgramDiagnostic](), list[Repair]()
     used = first = before_compile(unit, may_guess)
     for _ in range(_MOST_ATTEMPTS):
-        output = unit.input().compile(options.code_flags(arch), options.entries)
+        output = _compiled(unit.input(), options, arch)
         logged = parse_log(output.log, GENERATED_PTX)
         names = tuple(repair.name for repair in REPAIRS if repair in used)
         attempt = Attempt(unit, output, unit.explain(logged, output.ptx), names)
         if output.succeeded:
-            return attempt
+            if options.relocatable or not unit.bodies.are_called(output.ptx):
+                return attempt
+            break
         earlier, errors = errors, [each for each in logged if each.severity is Severity.ERROR]
         for repair in applied:
             if repair.undo and not _has_helped(unit, earlier, errors):
@@ -58,6 +62,19 @@ def compile_with_repairs(
     if any(repair.guess for repair in first):  # No attempt came before it, so start again.
         return compile_with_repairs(bundle, options, arch, may_guess=False)
     return _real_errors_first(failures or [attempt])
+
+
+def _compiled(given: Input, options: Options, arch: Arch) -> nvrtc.Output:
+    """A source's own errors come with any entries, so no instance need compile to meet them."""
+    key = hash(
+        (given.source, *given.headers, *given.flags, *options.unoptimised().code_flags(arch))
+    )
+    if options.entries and (known := dict(_failures.copy()).get(key)):
+        return known
+    output = given.compile(options.code_flags(arch), options.entries)
+    if not options.entries and FRONT_END_FAILED.search(output.log):
+        _failures.append((key, output))
+    return output
 
 
 def _has_helped(

@@ -19,7 +19,7 @@ from kernbind_compiler.adapt import (
     switches,
 )
 from kernbind_compiler.adapt.advice import UNRESOLVED, advised
-from kernbind_compiler.adapt.host import blanks, members
+from kernbind_compiler.adapt.host import blanks, bodies, members
 from kernbind_compiler.adapt.host.code import HostCode
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
 from kernbind_compiler.adapt.patches import Patches
@@ -105,6 +105,7 @@ class Unit:
         self.patches = Patches([*self._texts.values(), defines])
         self.constants = constants.Constants(self.outlines, self.patches)
         self.members = members.Members(self.outlines, self.patches)
+        self.bodies = bodies.Bodies(self.outlines, self.patches, options.exports)
         needed = *options.entries, *options.exports
         self.host = HostCode(self.outlines, needed, options.default_device)
         self.host.has_signs = any(map(known.is_host_only, bundle.external()))
@@ -114,6 +115,7 @@ class Unit:
         self._tried_switches = assumed - {_LONG, _CPP20, _NVCC}
         self._switches = [sorted(self._tried_switches)]  # Those of each turn.
         self._is_standard_settled = options.names_standard or self._is_cpp20
+        self._replaced: dict[str, str] = {}
         self._torch_flags = list[str]()
         self._may_use_torch_flags = any(map(known.is_torch, bundle.external()))
 
@@ -139,6 +141,12 @@ class Unit:
             return False
         self._rewrites.append(edit)
         return True
+
+    def replace_headers(self, texts: dict[str, str]) -> bool:
+        """These are NVIDIA's. False if that was done."""
+        before = len(self._replaced)
+        self._replaced |= texts
+        return len(self._replaced) > before
 
     def use_long(self) -> bool:
         was_long, self._int64_is_long = self._int64_is_long, True
@@ -204,6 +212,7 @@ class Unit:
         headers = {
             **self.prelude.stand_ins,
             **of_nvidia,
+            **self._replaced,
             _PRELUDE: helpers + self._dialect + supplied,
             _DEFINES: f'#line 1 "<options>"\n{self._options.late_defines()}{forced}',
             **self.forwards,

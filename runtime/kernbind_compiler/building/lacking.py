@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from kernbind_compiler.adapt.advice import defining
+from kernbind_compiler.adapt.advice import UNRESOLVED, defining
 from kernbind_compiler.adapt.host.blanks import missing_name
 from kernbind_compiler.adapt.switches import hiding, hiding_kernels
 from kernbind_compiler.building.naming import faulty_entry, stem
 from kernbind_compiler.building.trials import Trial
 from kernbind_compiler.image.model import Image
+from kernbind_compiler.image.names import demangle
 from kernbind_compiler.outline.files import Outlines
 from kernbind_contract import ProgramDiagnostic
 
@@ -45,6 +46,8 @@ def _reason(template: str, error: ProgramDiagnostic, outlines: Outlines) -> str 
         macros = hiding_kernels(outlines) if is_unseen else []
         asked = f"Define what that asks for: {', '.join(macros)}."
         return f"they are under an #if\n  {asked}" if macros else None
+    if (found := UNRESOLVED.search(error.message)) and "<" not in demangle(found[1]):
+        return error.message
     first, name = error.message.partition("\n")[0], missing_name(error)
     if name and "is host code" in error.message:
         return error.message

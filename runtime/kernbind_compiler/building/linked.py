@@ -24,6 +24,8 @@ from kernbind_compiler.toolkit import assembler, installed, nvrtc
 from kernbind_compiler.toolkit.log import GENERATED_PTX, parse_log, parse_resources
 from kernbind_contract import ProgramDiagnostic, Severity
 
+_PRUNING = frozenset({"host-types", "uncalled-methods"})
+
 
 def build_linked(bundle: Bundle, options: Options, device: Arch) -> Build:
     parts = Parts(bundle, options)
@@ -46,7 +48,7 @@ def _linked(parts: Parts, bundle: Bundle, options: Options, device: Arch) -> Bui
         # Unoptimised code keeps calls that never run, which only an assembler refuses.
         merged.clashes = [each for each in merged.clashes if each.kind != "undefined"]
     missing = [stem(declaration(e.item.name)[0]) for e in merged.clashes if e.kind == "undefined"]
-    pruned = (part for part, e in zip(parts, images, strict=True) if "host-types" in e.repairs)
+    pruned = (part for part, e in zip(parts, images, strict=True) if _PRUNING & {*e.repairs})
     if sum(part.export(missing) for part in pruned):  # It may have been set aside.
         return _linked(parts, bundle, options, device)
     said += complaints(merged, parts)

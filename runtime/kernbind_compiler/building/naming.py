@@ -13,6 +13,7 @@ from kernbind_compiler.image.lookup import parameters_of
 from kernbind_compiler.inputs.options import Options
 from kernbind_compiler.instances.search import Found, find_instances
 from kernbind_compiler.outline.describe import Describer
+from kernbind_compiler.outline.files import Outlines
 from kernbind_contract import ProgramDiagnostic, Severity
 
 _IN_ENTRY = re.compile(r"in the entry `(.*?)`: ")
@@ -58,7 +59,7 @@ def with_parameters(
             meant = dict.fromkeys(name for name, _ in heads if stem(name) == stem(entry))
             if meant:
                 shown = parameters_of(heads, list(meant)).rstrip()
-                if _AMBIGUOUS in each.message and _is_overloaded(unit, stem(entry)):
+                if _AMBIGUOUS in each.message and is_overloaded(unit.outlines, stem(entry)):
                     shown += f"\n  Pick an overload by adding its parameter types: {entry}(...)."
                 each = replace(each, message=f"{each.message}\n  It is declared as:\n{shown}")
         elif entry and _FOLLOWS_ANOTHER in each.message:
@@ -67,8 +68,8 @@ def with_parameters(
     return tuple(told)
 
 
-def _is_overloaded(unit: Unit, name: str) -> bool:
-    return sum(name in each.names and each.has_body for _, each in unit.outlines.walk()) > 1
+def is_overloaded(outlines: Outlines, name: str) -> bool:
+    return sum(name in each.names and each.has_body for _, each in outlines.walk()) > 1
 
 
 def stem(name: str) -> str:

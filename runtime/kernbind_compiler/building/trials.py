@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
+from kernbind_compiler.adapt.advice import UNRESOLVED
 from kernbind_compiler.adapt.retry import Attempt, compile_with_repairs
 from kernbind_compiler.adapt.unit import Unit, as_expression
 from kernbind_compiler.building.cuda import finished
 from kernbind_compiler.building.linked import build_linked, unclear
-from kernbind_compiler.building.naming import faulty_entry
+from kernbind_compiler.building.naming import faulty_entry, is_overloaded, stem
 from kernbind_compiler.building.specific import TOO_NEW
 from kernbind_compiler.cache.builds import cached
 from kernbind_compiler.cache.key import key_of
@@ -24,13 +25,12 @@ from kernbind_compiler.linking.parts import Parts
 from kernbind_compiler.outline.describe import Describer
 from kernbind_compiler.outline.files import Outlines
 from kernbind_compiler.toolkit import choice, nvrtc
-from kernbind_compiler.toolkit.log import GENERATED_PTX, parse_log
+from kernbind_compiler.toolkit.log import FRONT_END_FAILED, GENERATED_PTX, parse_log
 from kernbind_contract import ProgramDiagnostic, Severity
 
 UNDEFINED_MACRO = re.compile(r'identifier "(_?[A-Z][A-Z0-9_]+)" is undefined')
 _USES = "<instances>"
 _USED_AT = re.compile(rf"at line (\d{{1,9}}) of {_USES}")
-_FRONT_END_FAILED = re.compile("detected in the compilation|Error limit reached")
 
 
 class Trial:
@@ -63,7 +63,7 @@ class Trial:
                 self._last = attempt, chosen
                 symbols = dict(zip(options.entries, attempt.output.symbols, strict=True))
                 return {name: symbols[name] for name in names}
-            if self._haste and not _FRONT_END_FAILED.search(attempt.output.log):
+            if self._haste and not FRONT_END_FAILED.search(attempt.output.log):
                 self._haste = False  # The fault may lie in code that the optimiser removes.
                 continue
             before = len(self.reasons)
@@ -103,6 +103,7 @@ class Trial:
                 return
             logged = attempt.unit.explain(parse_log(output.log, GENERATED_PTX), "")
             blamed = dict(reversed(list(_culprits(logged, names))))
+            blamed |= dict(_in_templates(logged, names, attempt.unit.outlines))
             if not blamed:
                 return
             self.reasons |= blamed
@@ -172,6 +173,10 @@ def _about(symbol: str, ptx: str, said: Sequence[ProgramDiagnostic]) -> list[Pro
         each
         for each in said
         if f"'{symbol}'" in each.message
+        or (
+            (lacked := UNRESOLVED.search(each.message))
+            and re.search(rf"\b{re.escape(lacked[1])}\b", code)
+        )
         or (".target" in each.message and own.intersection(TOO_NEW.findall(each.message)))
     ]
 
@@ -191,6 +196,20 @@ def _culprits(
             yield str(entry), next(said, error)
         elif error and (used := _USED_AT.search(each.message)):
             yield from ((name, error) for name in names[int(used[1]) - 1 :][:1])
+
+
+def _in_templates(
+    diagnostics: Sequence[ProgramDiagnostic], names: Sequence[str], outlines: Outlines
+) -> Iterator[tuple[str, ProgramDiagnostic]]:
+    """An error in a kernel that names no instance is in its text, and so is of every instance."""
+    is_traced = False
+    for error in reversed(diagnostics):
+        is_traced |= "instantiation of" in error.message  # That may be in a note after it.
+        if error.severity is Severity.ERROR and not is_traced:
+            for _, kernel in outlines.at(error.location):
+                if kernel.is_template and not any(is_overloaded(outlines, n) for n in kernel.names):
+                    yield from ((name, error) for name in names if stem(name) in kernel.names)
+        is_traced &= error.severity is Severity.INFO
 
 
 def first_error(diagnostics: Sequence[ProgramDiagnostic]) -> ProgramDiagnostic:

@@ -11,6 +11,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
@@ -169,6 +170,9 @@ class _Gatherer:
             return found
         if found := self._in_memory(from_root):
             return found
+        if known.is_borrowed_from_torch(name):
+            folders = *map(Path, self._options.include_dirs), *_torch_folders()
+            return next(filter(None, (self._on_disk(each / name, name) for each in folders)), None)
         # kernbind stands in for these even where `include_dirs` has them.
         if known.is_host_library(name) or (known.is_system(name) and not quoted):
             return None
@@ -212,6 +216,12 @@ class _Gatherer:
 def joined(includer: str, name: str) -> str:
     """The place of a header that lies beside the one at `includer`."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
+
+
+def _torch_folders() -> list[Path]:
+    """Where the installed PyTorch keeps its headers. It is not imported."""
+    spec = PathFinder.find_spec("torch")
+    return [Path(each, "include") for each in (spec and spec.submodule_search_locations) or ()]
 
 
 def _is_foreign(name: str, folder: Path) -> bool:

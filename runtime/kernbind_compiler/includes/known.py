@@ -47,6 +47,12 @@ _HOST_LIBRARY = re.compile(
 )
 # These do compile, and device code uses them.
 _THRUST_FOR_DEVICES = re.compile(r"thrust/(tuple|pair|functional|version)\.h")
+# The device functions of PyTorch's own operators, which extensions borrow.
+_OF_TORCHS_KERNELS = re.compile(
+    r"""ATen/(native/(GridSamplerUtils\.h|cuda/(GridSampler|UpSample|DeviceSqrt)\.cuh)
+      |cuda/detail/IntegerDivider\.cuh)""",
+    re.VERBOSE,
+)
 # Files that CUDA's samples share. They hold host code alone, so the kernels build without them.
 _SAMPLE_HELPER = re.compile(
     r"(.*/)?helper_(cuda|cuda_drvapi|functions|gl|image|string|timer)\.h|(.*/)?cutil(_inline)?\.h"
@@ -73,6 +79,10 @@ def is_host_only(name: str) -> bool:
 
 def is_torch(name: str) -> bool:
     return name.startswith(("torch/", "ATen/", "c10/", "THC/"))
+
+
+def is_borrowed_from_torch(name: str) -> bool:
+    return bool(_OF_TORCHS_KERNELS.fullmatch(name))
 
 
 def is_toolkit(name: str) -> bool:

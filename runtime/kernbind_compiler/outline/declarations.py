@@ -148,7 +148,7 @@ class _Splitter:
                 at = self._after(at + 1)  # An expression, whose braces are no body.
                 at = self._after(at) if words[at] == "{" else at
             elif word == "operator":
-                found.names = [word]
+                found.names, found.owner = [word], name if before == "::" else ""
                 bracket = next((i for i in range(at + 2, end) if words[i] == "("), end)
                 return self._function(found, bracket, end)
             elif word == "(" and words[at + 1] in ("*", "&"):  # A pointer to a function or array.

@@ -42,8 +42,10 @@ _NUMBERS = {
     ("complex<float>", 8): "complex64",
     ("complex<double>", 16): "complex128",
 }
-# PyTorch's 16-bit numbers, by the type of their one field.
-_WRAPPED_BITS = {"__kb_float16": "float16", "__kb_bfloat16": "bfloat16"}
+# PyTorch's narrow floats, by the type of their one field.
+_WRAPPED_BITS = {
+    f"__kb_{name}": name for name in ("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
+}
 _VECTOR = re.compile(
     r"(?:u?(?:char|short|int|long|longlong)|float|double)[1-4](?:_(16|32)a)?"
     r"|__half2|__nv_bfloat162|dim3"

@@ -1,11 +1,11 @@
-"""Which of the installed headers a build may have read. NVRTC does not say."""
+"""The installed headers: which a build may have read, since NVRTC does not say, and their text."""
 
 from __future__ import annotations
 
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from kernbind_compiler.toolkit import nvrtc
@@ -17,6 +17,12 @@ def reached(texts: Iterable[bytes]) -> tuple[str, ...]:
     """Those that the texts include, at any depth and under any `#if`."""
     folders = tuple(map(os.path.normpath, nvrtc.portable_folders()))
     return _closure(folders, frozenset(name for text in texts for name in _INCLUDE.findall(text)))
+
+
+def edited(names: Iterable[str], edit: Callable[[str], str]) -> dict[str, str]:
+    """What stands in for those of these headers of CUDA's that it has."""
+    paths = ((name, Path(folder, name)) for name in names for folder in nvrtc.include_dirs())
+    return {name: edit(path.read_text("utf-8")) for name, path in paths if path.is_file()}
 
 
 @functools.lru_cache(16)  # Each instance of a template asks again.

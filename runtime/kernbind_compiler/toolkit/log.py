@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from kernbind_contract import KernelResources, ProgramDiagnostic, Severity, SourceLocation
 
 GENERATED_PTX = "<generated PTX>"
+FRONT_END_FAILED = re.compile(r"\d errors? detected|Error limit reached")
 _SEVERITIES = {
     "error": Severity.ERROR,
     "fatal": Severity.ERROR,

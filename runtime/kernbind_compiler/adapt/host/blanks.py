@@ -29,13 +29,13 @@ _UNDEFINED = re.compile(r'identifier "(\w+)" is undefined|.* has no member "(\w+
 
 def without(outlines: Outlines, gone: Mapping[Declaration, Outline]) -> dict[str, str]:
     """The text of each file, less these declarations."""
-    spans = defaultdict[Outline, list[tuple[int, int]]](list)
+    blanks = defaultdict[Outline, list[tuple[int, int]]](list)
     for declaration, file in gone.items():
-        spans[file] += _spans(file, declaration)
+        blanks[file] += spans(file, declaration)
     bases = {name for file, each in outlines.walk() if each.members for name in _bases(file, each)}
     texts = {}
     for key, file in outlines.files.items():
-        text = list(_blanked(file.text, spans[file]))
+        text = list(_blanked(file.text, blanks[file]))
         for owner in _classes(file.declarations, gone):
             for start, word in _stubs(outlines, file, owner, gone, bases):
                 text[start : start + len(word)] = word
@@ -100,7 +100,7 @@ def _over_one_of(tokens: list[Token], word: str) -> list[Token]:
     return [Token(token.start, word) for token in tokens if len(token.text) >= len(word)][:1]
 
 
-def _spans(file: Outline, declaration: Declaration) -> Iterator[tuple[int, int]]:
+def spans(file: Outline, declaration: Declaration) -> Iterator[tuple[int, int]]:
     """What to blank. Comments stay, and so do the directives that mean anything outside it."""
     tokens = file.tokens.between(declaration.start, declaration.end)
     yield from ((token.start, token.end) for token in tokens)
@@ -112,9 +112,9 @@ def _spans(file: Outline, declaration: Declaration) -> Iterator[tuple[int, int]]
             yield directive[0].start, directive[-1].end
 
 
-def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
+def _blanked(text: str, blanks: list[tuple[int, int]]) -> str:
     parts, done = [], 0
-    for start, end in sorted(spans):
+    for start, end in sorted(blanks):
         if start >= done:
             parts += [text[done:start], re.sub(r"(?!\\\n)[^\n]", " ", text[start:end])]
             done = end

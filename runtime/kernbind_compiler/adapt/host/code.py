@@ -36,6 +36,8 @@ _INSTANTIATED_AT = re.compile(r"at line (\d{1,9})(?: of (.*))?$", re.M)
 _UNUSED = re.compile(r'\w+ "(?:[^"(]*::)?(\w+)[^"]*" was (?:declared|set) but never')
 _SIGN_OF_HOST = re.compile("(?<!lambda is not allowed in )JIT mode|dynamic initialization")
 _ONLY_FOR_HOST = "A function explicitly marked as a __host__ function"
+_OTHER_FORM = "declaration is incompatible with template parameter"
+_CONST = frozenset({"const", "__const", "__const__"})
 _NAMED = 4
 
 
@@ -109,6 +111,7 @@ class HostCode:
             if error.message.startswith(_ONLY_FOR_HOST):  # Its macro has other meanings too.
                 self._aside |= dict(self._functions_at(error.location))
                 continue
+            self._aside |= dict(self._idle_at(error, gone))
             for file, declaration in self._blamed(error):
                 words = self._words(file, declaration)
                 serves_host = _SPACES.isdisjoint(words) or words & (_HOST_NAMES | gone)
@@ -117,6 +120,16 @@ class HostCode:
         if len(self._aside) > before:
             self._set_aside_dependants(list(self._aside)[before:])
         return len(self._aside) > before
+
+    def _idle_at(
+        self, error: ProgramDiagnostic, gone: set[str]
+    ) -> Iterator[tuple[Declaration, Outline]]:
+        """What only repeats a name, so that no kernel can quietly change without it."""
+        for file, each in self._outlines.at(error.location):
+            is_inherited = each.is_import and each not in file.declarations
+            is_other_form = each.is_announcement and error.message.startswith(_OTHER_FORM)
+            if is_other_form or (is_inherited and missing_name(error) in gone):
+                yield each, file
 
     def _set_aside_dependants(self, gone: list[Declaration]) -> None:
         """The types that are built on these would each take another compile to fail.
@@ -200,7 +213,7 @@ class HostCode:
     def explain(self, diagnostics: Iterable[ProgramDiagnostic]) -> Iterator[ProgramDiagnostic]:
         """Say what was set aside, and amend the diagnostics that setting it aside caused."""
         aside = sorted(self._aside.items(), key=lambda item: (item[1].name, item[0].start))
-        places = {name: (file, each) for each, file in aside for name in each.names}
+        places = {n: (file, each) for each, file in aside if not each.is_import for n in each.names}
         used = self._outlines.macros.expand(
             token.text
             for each, file in aside
@@ -251,7 +264,7 @@ class HostCode:
         if declaration.kind is Kind.MACRO:
             return "<<<" in words
         if declaration.kind is Kind.VARIABLE:
-            is_state = head.isdisjoint({"const", "typedef", "using", *_COMPILE_TIME, *CLASS_KEYS})
+            is_state = head.isdisjoint({"typedef", "using", *_CONST, *_COMPILE_TIME, *CLASS_KEYS})
             return is_state and not self._default_device and (not in_class or "static" in head)
         if "<<<" in words or name == "main" or "__host__" in head:
             return True

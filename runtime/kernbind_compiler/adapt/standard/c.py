@@ -131,6 +131,7 @@ MACROS = {
     **dict(_integer_macros()),
     **dict(_float_macros("FLT", 24, 128, "F")),
     **dict(_float_macros("DBL", 53, 1024, "")),
+    **dict(_float_macros("LDBL", 53, 1024, "L")),  # On a device it is a double.
     "FLT_RADIX": "2",
     "CHAR_BIT": "8",
     "CHAR_MIN": "SCHAR_MIN",

@@ -94,7 +94,7 @@ _SMALL = {
 }
 
 _THRUST = {
-    "tuple": "tuple|make_tuple|tie|get",
+    "tuple": "tuple(_element|_size)?|make_tuple|tie|get",
     "pair": "pair|make_pair",
     "functional": "plus|minus|multiplies|divides|maximum|minimum|less|greater|equal_to",
     "detail/raw_pointer_cast": "raw_pointer_cast",
@@ -144,6 +144,7 @@ _CUB_DROPPED = {
 }
 _TORCH = {
     "half.cuh": "Half|BFloat16",
+    "float8.cuh": "Float8_e4m3fn|Float8_e5m2",
     "accessor.cuh": r"(Generic|Packed)\w*Accessor(32|64)?|TensorAccessor|\w+PtrTraits|headeronly",
     "arithmetic.cuh": "acc_type|opmath_type|OpMathType|_is(nan|inf)",
     "bounds.cuh": "numeric_limits",

@@ -24,13 +24,16 @@ UNDEFINED = re.compile(
     r'^(?:identifier "(\w+)" is undefined|(\w+) is not a template'
     r'|namespace "(\w+)" has no member (?:class )?"(\w+)")'
 )
+UNQUALIFIED = "name followed by"
 AMBIGUOUS = re.compile(r'^more than one instance of overloaded function "(?:std::)?(\w+)"')
 _CLASH = re.compile(
     "redeclaration|already|incompatible with|cannot overload|expected an identifier"
 )
 _REDEFINED = re.compile(r"incompatible redefinition of .* of (<kernbind: |.*/kernbind/torch/)")
 _OF_GCC = re.compile(r"\s*#\s*pragma\s+(GCC|clang|omp|warning|comment|region|endregion)\b")
+_HAS_DRIVER = re.compile(r"cuda(Typedefs|GL)?\.h|(ATen|c10)/cuda/.*|helper_cuda_drvapi\.h")
 _DRIVER_NAME = re.compile(r"CU[a-z]\w+|CU_\w+|CUDA_(SUCCESS|ERROR_\w+)|cuuint\d+_t")
+_NARROW_FLOATS = re.compile(r"torch/(half|float8)\.cuh")
 _IS_READ = "__KB_IN_PRELUDE"
 _OPEN_LIMITS = """#include <cuda/std/limits>
 namespace std {
@@ -63,6 +66,7 @@ class Prelude:
     def __init__(self, external: Sequence[str], macros: Iterable[str]) -> None:
         """`external` are the included headers that are not local, and `macros` the source's own."""
         self._external, self._macros = external, set(macros)
+        self._has_own_cub = "CUB_NS_PREFIX" in self._macros
         self.stand_ins: dict[str, str] = {}
         """The text of each absent header."""
         self._files: dict[str, str] = {}
@@ -74,7 +78,8 @@ class Prelude:
 
     def text(self) -> str:
         texts = (f'#line 1 "<kernbind: {name}>"\n{text}\n' for name, text in self._supplied.items())
-        return "".join([f"#define {_IS_READ}\n", *texts, f"#undef {_IS_READ}\n"])
+        text = "".join(texts)
+        return text and f"#define {_IS_READ}\n{text}#undef {_IS_READ}\n"
 
     def supply(self, files: Sequence[tuple[str, str]], more: Iterable[str]) -> bool:
         """Define the standard names in these named texts, and in `more`. False if none is."""
@@ -88,17 +93,19 @@ class Prelude:
             self._supply(name)
         if {"std::complex", "thrust::complex"} & self._supplied.keys():
             self._supplied |= {f"{name}()": text for name in used if (text := complex_maths(name))}
-        if any("torch/half.cuh" in text for text in self._supplied.values()) and any(
-            name.endswith(("numeric_limits", "::native")) for name in self._supplied
-        ):
-            self._supplied["numeric_limits<Half>"] = "#include <kernbind/torch/limits.cuh>"
+        if any(name.endswith(("numeric_limits", "::native")) for name in self._supplied):
+            for kind in _NARROW_FLOATS.findall("".join(self._supplied.values())):
+                self._supplied[f"limits of {kind}"] = f"#include <kernbind/torch/{kind}_limits.cuh>"
         return len(self._supplied) > len(self._added)
 
     def stand_in(self) -> bool:
         """Replace the headers that NVRTC lacks, and supply what they bring. False if none is."""
         empty = [n for n in self._external if n in known.STANDARD or known.is_host_only(n)]
-        if "cuda.h" in self._external:  # It is long, and few kernels use any of it.
-            empty += ["stdint.h", "stdlib.h"] if self._uses_driver() else ["cuda.h"]
+        if self._uses_driver():
+            empty += ["stdint.h", "stdlib.h"]
+            self._supplied["cuda.h"] = "#include <cuda.h>"
+        elif "cuda.h" in self._external:  # It is long, and few kernels use any of it.
+            empty.append("cuda.h")
         if any("thrust/random" in text for text in self._supplied.values()):
             empty += [
                 "cmath",
@@ -133,8 +140,12 @@ class Prelude:
                 self._withdrawn |= {word, f"std::{word}"} & self._supplied.keys()
         return len(self._withdrawn) > before
 
-    def ask(self, errors: Iterable[ProgramDiagnostic]) -> bool:
+    def ask(self, errors: Sequence[ProgramDiagnostic]) -> bool:
         """Supply the undefined names that a macro pastes together, or `using namespace` hides."""
+        lines = (self._line_at(each) for each in errors if each.message.startswith(UNQUALIFIED))
+        if self._has_own_cub and any("cub::" in line for line in lines):
+            self._has_own_cub = False  # Its copy is for an older CUDA, under an `#if`.
+            return True
         before = len(self._asked)
         opened = sorted({space for text in self._files.values() for space in _OPENED.findall(text)})
         for found in _unless_clashing(UNDEFINED, errors):
@@ -173,7 +184,8 @@ class Prelude:
         return len(self._added) > before
 
     def _uses_driver(self) -> bool:
-        return "cuda.h" in self._external and any(map(_DRIVER_NAME.fullmatch, self._used))
+        is_included = any(map(_HAS_DRIVER.fullmatch, self._external))
+        return is_included and any(map(_DRIVER_NAME.fullmatch, self._used.keys() - self._macros))
 
     def _line_at(self, error: ProgramDiagnostic) -> str:
         at = error.location
@@ -194,7 +206,7 @@ class Prelude:
         library = text and re.search("<(?:kernbind/)?(torch|cub|thrust)/|namespace (thrust)", text)
         if library:
             key = library[1] or library[2]
-            if key == "cub" and "CUB_NS_PREFIX" in self._macros:  # It has its own copy of CUB.
+            if key == "cub" and self._has_own_cub:
                 return None
             found = (
                 each

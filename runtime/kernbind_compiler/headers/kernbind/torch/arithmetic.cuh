@@ -5,6 +5,8 @@
 namespace c10 {
 struct Half;
 struct BFloat16;
+struct Float8_e4m3fn;
+struct Float8_e5m2;
 template <class T> struct complex;
 }  // namespace c10
 
@@ -13,6 +15,8 @@ namespace at {
 template <class T> struct OpMathType { typedef T type; };
 template <> struct OpMathType<Half> { typedef float type; };
 template <> struct OpMathType<BFloat16> { typedef float type; };
+template <> struct OpMathType<Float8_e4m3fn> { typedef float type; };
+template <> struct OpMathType<Float8_e5m2> { typedef float type; };
 template <> struct OpMathType<complex<Half>> { typedef complex<float> type; };
 template <class T> using opmath_type = typename OpMathType<T>::type;
 

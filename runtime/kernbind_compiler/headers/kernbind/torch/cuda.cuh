@@ -47,4 +47,6 @@ namespace c10::cuda::compat {
 __KB_COMPAT(abs) __KB_COMPAT(exp) __KB_COMPAT(ceil) __KB_COMPAT(copysign) __KB_COMPAT(floor)
 __KB_COMPAT(log) __KB_COMPAT(log1p) __KB_COMPAT(max) __KB_COMPAT(min) __KB_COMPAT(pow)
 __KB_COMPAT(sqrt) __KB_COMPAT(rsqrt) __KB_COMPAT(tan) __KB_COMPAT(tanh) __KB_COMPAT(normcdf)
+__device__ inline void sincos(float x, float* s, float* c) { ::sincosf(x, s, c); }
+__device__ inline void sincos(double x, double* s, double* c) { ::sincos(x, s, c); }
 }  // namespace c10::cuda::compat

@@ -2,7 +2,7 @@
 #pragma once
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
-#include "namespaces.cuh"
+#include "narrow.cuh"
 
 // Reflection knows each of the two by the type of its one field.
 typedef unsigned short __kb_float16;
@@ -11,26 +11,6 @@ typedef unsigned short __kb_bfloat16;
 // PyTorch's flags take the conversions away from NVIDIA's types.
 __device__ inline float __kb_widened(__half value) { return __half2float(value); }
 __device__ inline float __kb_widened(__nv_bfloat16 value) { return __bfloat162float(value); }
-
-#define __KB_WITH(Type, op, Other, Result, Via)                                               \
-    friend __device__ Result operator op(Type a, Other b) { return Via(a) op Via(b); }        \
-    friend __device__ Result operator op(Other a, Type b) { return Via(a) op Via(b); }
-
-#define __KB_OPERATOR(Type, op, Own, Float, Double)                                           \
-    friend __device__ Own operator op(Type a, Type b) { return float(a) op float(b); }        \
-    __KB_WITH(Type, op, int, Own, float)                                                      \
-    __KB_WITH(Type, op, unsigned, Own, float)                                                 \
-    __KB_WITH(Type, op, long, Own, float)                                                     \
-    __KB_WITH(Type, op, unsigned long, Own, float)                                            \
-    __KB_WITH(Type, op, long long, Own, float)                                                \
-    __KB_WITH(Type, op, float, Float, float)                                                  \
-    __KB_WITH(Type, op, double, Double, double)
-
-#define __KB_ARITHMETIC(Type, op)                                                             \
-    __KB_OPERATOR(Type, op, Type, float, double)                                              \
-    __device__ Type& operator op##=(Type b) { return *this = *this op b; }
-
-#define __KB_COMPARISON(Type, op) __KB_OPERATOR(Type, op, bool, bool, bool)
 
 // The intrinsics are templates, so that they give way to a source's own overloads.
 #define __KB_SHUFFLED(Type, name)                                                             \
@@ -42,11 +22,7 @@ __device__ inline float __kb_widened(__nv_bfloat16 value) { return __bfloat162fl
 
 #define __KB_NUMBER(Type, Native, Bits, narrow)                                               \
     struct alignas(2) Type {                                                                  \
-        Bits x;                                                                               \
-        Type() = default;                                                                     \
-        struct from_bits_t {};                                                                \
-        static __device__ constexpr from_bits_t from_bits() { return {}; }                    \
-        __device__ constexpr Type(Bits bits, from_bits_t) : x(bits) {}                        \
+        __KB_AS_FLOAT(Type, Bits)                                                             \
         __device__ Type(float value) : Type(narrow(value)) {}                                 \
         __device__ Type(const Native& value) : x(Native##_raw(value).x) {}                    \
         __device__ operator Native() const {                                                  \
@@ -55,11 +31,6 @@ __device__ inline float __kb_widened(__nv_bfloat16 value) { return __bfloat162fl
             return raw;                                                                       \
         }                                                                                     \
         __device__ operator float() const { return __kb_widened(operator Native()); }         \
-        __device__ Type operator-() const { return -float(*this); }                           \
-        __KB_ARITHMETIC(Type, +) __KB_ARITHMETIC(Type, -)                                     \
-        __KB_ARITHMETIC(Type, *) __KB_ARITHMETIC(Type, /)                                     \
-        __KB_COMPARISON(Type, <) __KB_COMPARISON(Type, <=) __KB_COMPARISON(Type, ==)          \
-        __KB_COMPARISON(Type, >) __KB_COMPARISON(Type, >=) __KB_COMPARISON(Type, !=)          \
         __KB_SHUFFLED(Type, __shfl_sync) __KB_SHUFFLED(Type, __shfl_xor_sync)                 \
         __KB_SHUFFLED(Type, __shfl_up_sync) __KB_SHUFFLED(Type, __shfl_down_sync)             \
     };                                                                                        \
