@@ -572,3 +572,37 @@ def test_helpers_of_pytorchs_own_kernels_come_from_its_headers(tmp_path, monkeyp
     monkeypatch.syspath_prepend(tmp_path)
     source = "#include <ATen/native/cuda/GridSampler.cuh>\nusing at::native::clip_coordinates;"
     assert results_of(source, "clip_coordinates(9.f, 4)") == [3]
+
+
+def test_host_template_may_be_instantiated_under_a_kernels_name():
+    source = """#include <langinfo.h>
+    #ifndef __x86_64__
+    #error untested
+    #endif
+    template <class T> void fill(T*& p) {}
+    template void fill<float>(float*&);
+    template <class T> __global__ void fill(T* p, int n) {}
+    template __global__ void fill<float>(float*, int);"""
+    [entry] = build(source + MAIN, None, Target("sm_80")).image.entries
+    assert [each.name for each in entry.parameters] == ["p", "n"]
+
+
+def test_functions_of_a_host_type_go_with_it():
+    uses = (
+        f"__host__ __device__ void f{n}(Slice<int> a) {{ if (a.n) return; }}" for n in range(40)
+    )
+    source = "#include <memory>\ntemplate <class T> struct Slice { std::weak_ptr<T> p; int n; };\n"
+    assert build(source + "\n".join(uses) + SAXPY + MAIN, None, Target("sm_80")).image
+
+
+def test_class_that_a_macro_defines_loses_only_its_host_functions():
+    source = """#include <iostream>
+    #define PRINTED(T) inline std::ostream& operator<<(std::ostream& to, T a) { return to << a.n; }
+    #define DEFINE(T, value) struct T { \\
+        int n = value; \\
+        static std::string name() { return #T; } \\
+        __host__ __device__ int twice() const { return 2 * n; } \\
+    }; PRINTED(T)
+    DEFINE(Two, 2)
+    DEFINE(Five, 5)"""
+    assert results_of(source + MAIN, "Two().twice()", "Five().twice()") == [4, 10]

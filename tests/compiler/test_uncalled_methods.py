@@ -48,3 +48,25 @@ def test_error_in_a_kernel_is_shown_without_those_of_uncalled_methods():
     source = f"{SHAPE}__global__ void k(int* p) {{ *p = Shape(wrong).side; }}{MAIN}"
     said = build(source, None, Target("sm_80")).diagnostics
     assert [each.location.line for each in said if each.severity is Severity.ERROR] == [15]
+
+
+TEXTURE = """int format(int bits) { return bits; }
+struct Texture { char flag; int kind = format(32); short size = 3; };
+"""
+
+
+def test_field_whose_default_is_for_the_host_keeps_its_place():
+    source = f"{TEXTURE}__global__ void k(Texture t, int* p) {{ *p = t.kind + t.size; }}{MAIN}"
+    fields = build(source, None, Target("sm_80")).image.entries[0].parameters[0].type.fields
+    assert [each.offset for each in fields] == [0, 4, 8]
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "compute_80"])
+def test_kernel_that_needs_such_a_default_gets_its_error(arch):
+    source = f"{TEXTURE}__global__ void k(int* p) {{ Texture t; *p = t.kind; }}{MAIN}"
+    assert "`format`, at program.cu:1, is host code" in error_of(source, arch=arch).message
+
+
+def test_function_of_another_file_is_reported_and_not_what_was_repaired():
+    source = f"{TEXTURE}__device__ int far(); __global__ void k(Texture* t) {{ t->kind = far(); }}"
+    assert "`far()` is declared and not defined" in error_of(source + MAIN).message

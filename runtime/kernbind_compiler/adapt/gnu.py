@@ -1,16 +1,13 @@
-"""Rewrites the expressions of GNU C++, which is nvcc's dialect, in the standard C++ of NVRTC.
-
-Lines stay where they are. What follows such an expression on its line may change its column.
-"""
+"""Rewrites the expressions of GNU C++, which is nvcc's dialect, in the standard C++ of NVRTC."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from kernbind_compiler.outline.macros import Macros, definitions
-from kernbind_compiler.outline.tokens import Token, is_name, pair_brackets, tokenize
+from kernbind_compiler.adapt.edits import Edit, edited
+from kernbind_compiler.outline.macros import Macros
+from kernbind_compiler.outline.tokens import Token, is_name, pair_brackets
 
 ERROR = re.compile("^(expected an expression|cast to type .* is not allowed)")
 DEFINITIONS = "template <class _T> using __kb_literal = _T;\n"
@@ -26,23 +23,11 @@ _NO_VALUE = frozenset(
 )
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
 def standardised(macros: Macros, text: str) -> str:
-    tokens = tokenize(text)
-    runs = tokens.code, *(body for _, _, body in definitions(tokens))
-    parts, done = [], 0
-    for start, end, new in sorted(edit for run in runs for edit in _edits(run, macros)):
-        parts += [text[done:start], new]
-        done = end
-    return "".join([*parts, text[done:]])
+    return edited(text, lambda tokens: _edits(tokens, macros))
 
 
-def _edits(tokens: Sequence[Token], macros: Macros) -> Iterator[_Edit]:
+def _edits(tokens: Sequence[Token], macros: Macros) -> Iterator[Edit]:
     words, closers = [token.text for token in tokens] + [""], pair_brackets(tokens)
     for opener, closer in closers.items():
         if words[opener] != "(" or _takes_arguments(words, opener):
@@ -50,16 +35,16 @@ def _edits(tokens: Sequence[Token], macros: Macros) -> Iterator[_Edit]:
         first, last = tokens[opener], tokens[closer]
         if words[closer + 1] == "{" and _TYPE.fullmatch(" ".join(words[opener + 1 : closer])):
             # A compound literal. Both compilers keep an array of this kind until its function ends.
-            yield _Edit(first.start, first.end, " __kb_literal<")
-            yield _Edit(last.start, last.end, ">")
+            yield Edit(first.start, first.end, " __kb_literal<")
+            yield Edit(last.start, last.end, ">")
         elif closers.get(opener + 1) == closer - 1 and words[opener + 1] == "{":
             statements = words[opener:closer]
             if ";" in statements and not macros.may_give(statements, _RETURN):
-                yield _Edit(first.start, first.end, "([&]")
-                yield _Edit(last.start, last.end, "())")
+                yield Edit(first.start, first.end, "([&]")
+                yield Edit(last.start, last.end, "())")
                 final = tokens[_last_statement(words, closers, opener + 1)]
                 if words[closer - 2] == ";" and final.text not in _NO_VALUE:
-                    yield _Edit(final.start, final.start, "return ")
+                    yield Edit(final.start, final.start, "return ")
 
 
 def _takes_arguments(words: Sequence[str], opener: int) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from kernbind_compiler.adapt.host.code import names_a_space
+from kernbind_compiler.adapt.host.spaces import names_a_space
 from kernbind_compiler.adapt.patches import Patches
 from kernbind_compiler.outline.files import Outlines
 from kernbind_compiler.outline.macros import Macros, definitions

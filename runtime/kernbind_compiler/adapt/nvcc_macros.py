@@ -5,10 +5,15 @@ from __future__ import annotations
 import re
 
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:.*\\\n)*.*", re.M)
-# What nvcc defines on Linux, and a macro of NVRTC's that answers alike. CUDA 13 passes for GCC 13.
+# What nvcc defines on x86 Linux, and a macro of NVRTC's that answers alike.
 _OF_NVCC = {
-    **dict.fromkeys(("__NVCC__", "__linux__", "__linux", "__unix__"), "__CUDACC__"),
-    "__GNUC__": "__CUDACC_VER_MAJOR__",
+    **dict.fromkeys(("__NVCC__", "_LP64"), "__CUDACC__"),
+    **{
+        f"__{name}{end}": "__CUDACC__"
+        for name in ("linux", "unix", "x86_64", "amd64")
+        for end in ("", "__")
+    },
+    **dict.fromkeys(("__GNUC__", "__GNUG__"), "__CUDACC_VER_MAJOR__"),  # It passes for GCC 13.
 }
 _WORD = re.compile(rf"\b(?:{'|'.join(_OF_NVCC)})\b")
 

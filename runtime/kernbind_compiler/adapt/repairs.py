@@ -160,6 +160,7 @@ REPAIRS = (
         guess=True,
         undo=Unit.drop_cpp20,
     ),
+    Repair("uncalled-methods", lambda u, e: u.bodies.remove(e), error=_host_code, guess=True),
     Repair("host-members", lambda u, e: u.members.remove(e), error=_host_code, guess=True),
     Repair(
         "shadowed-globals",
@@ -167,7 +168,7 @@ REPAIRS = (
         error=_host_code,
         guess=True,
     ),
-    Repair("uncalled-methods", lambda u, e: u.bodies.remove(e), error=_host_code, guess=True),
+    Repair("layout-attributes", lambda u, _: u.rewrite(u.attributes.moved), source=_any),
     Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc), source=lambda u: not u.knows_nvrtc),
     # These two come last, since they serve the code that the others leave.
     Repair("standard-names", lambda u, _: u.supply_names(), source=_any),

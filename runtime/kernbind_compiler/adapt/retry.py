@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kernbind_compiler.adapt.advice import UNRESOLVED
 from kernbind_compiler.adapt.repairs import REPAIRS, Repair
 from kernbind_compiler.adapt.unit import Input, Unit
 from kernbind_compiler.includes.gather import Bundle
@@ -43,10 +44,11 @@ def compile_with_repairs(
         logged = parse_log(output.log, GENERATED_PTX)
         names = tuple(repair.name for repair in REPAIRS if repair in used)
         attempt = Attempt(unit, output, unit.explain(logged, output.ptx), names)
-        if output.succeeded:
-            if options.relocatable or not unit.bodies.are_called(output.ptx):
-                return attempt
+        if not options.relocatable and unit.bodies.are_called(output.ptx):
             break
+        # A name that is undefined is the source's own fault, whatever was guessed on the way.
+        if output.succeeded or (failures and UNRESOLVED.search(output.log)):
+            return attempt
         earlier, errors = errors, [each for each in logged if each.severity is Severity.ERROR]
         for repair in applied:
             if repair.undo and not _has_helped(unit, earlier, errors):

@@ -19,6 +19,7 @@ from kernbind_compiler.adapt import (
     switches,
 )
 from kernbind_compiler.adapt.advice import UNRESOLVED, advised
+from kernbind_compiler.adapt.attributes import Attributes
 from kernbind_compiler.adapt.host import blanks, bodies, members
 from kernbind_compiler.adapt.host.code import HostCode
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
@@ -102,6 +103,7 @@ class Unit:
         )
         self.prelude = prelude.Prelude(bundle.external(), self.outlines.macros)
         self.without_gnu = partial(gnu.standardised, self.outlines.macros)
+        self.attributes = Attributes(self.outlines.macros)
         self.patches = Patches([*self._texts.values(), defines])
         self.constants = constants.Constants(self.outlines, self.patches)
         self.members = members.Members(self.outlines, self.patches)
@@ -206,7 +208,8 @@ class Unit:
         forced = "".join(f'#include "{name}"\n' for name in self._options.pre_includes)
         helpers = blanks.DEFINITIONS
         if patched := self.patches.definitions():
-            helpers += members.DEFINITIONS + static_members.DEFINITIONS + patched
+            helpers += members.DEFINITIONS + static_members.DEFINITIONS + bodies.DEFINITIONS
+            helpers += patched
         if self.without_gnu in self._rewrites:
             helpers += gnu.DEFINITIONS
         headers = {

@@ -26,9 +26,12 @@ _HOST_SYSTEM = re.compile(
       |libgen|malloc|memory|netdb|omp|poll|process|pthread|sched|semaphore|strings|syslog|tchar
       |termios|unistd|[wW]indows|\w*intrin|argp|cxxabi|n?curses|features|iso646|numa|syscall
       |sysexits|tgmath|aio|cpuid|error|fnmatch|ftw|grp|ifaddrs|pwd|regex|spawn|stdatomic|uchar
-      |stdnoreturn|ucontext|utime|values|wctype|wordexp)\.h|c(complex|iso646|stdalign|tgmath|uchar|wctype)
-    |coroutine|memory_resource|scoped_allocator|stop_token
-    |(arpa|bits|experimental|linux|netinet|sys)/.*|net/if\.h""",
+      |stdnoreturn|ucontext|utime|values|wctype|wordexp|argz|elf|fpu_control|fts|iconv|ieee754
+      |langinfo|libintl|link|mcheck|mm_malloc|mntent|mqueue|openacc|paths|pty|quadmath|resolv|search
+      |stdint-gcc|stdio_ext|termio|threads|ulimit|unwind|utmpx?|wait)\.h
+    |c(complex|iso646|stdalign|tgmath|uchar|wctype)
+    |coroutine|memory_resource|scoped_allocator|stop_token|expected|spanstream|stacktrace
+    |(arpa|asm|bits|experimental|ext|gnu|linux|netinet|parallel|sys|tr1)/.*|net/if\.h""",
     re.VERBOSE,
 )
 _HOST_LIBRARY = re.compile(
@@ -38,9 +41,10 @@ _HOST_LIBRARY = re.compile(
       |openssl)/.*
     |(Python|mex|gpu/mxGPUArray|jni|hdf5|netcdf|fftw3|lapacke|gmp|tiffio|FreeImage|H5Cpp|stb_image\w*)\.h
     |(cublas|cudnn|cufft|cufile|cusolver|cusparse|cutensor|npp|nvjpeg|nvToolsExt|cupti|nvperf)\w*\.h
-    |(cuda_profiler_api|cudaProfiler|cuda_gl_interop|cudaGL|cuda_occupancy|cudaTypedefs
+    |(cuda_profiler_api|cudaProfiler|cuda_gl_interop|cudaGL|cuda_occupancy|cuda\w*Typedefs
       |cudaEGL|cuda_egl_interop|driver_functions|(texture_fetch|surface)_functions
       |cuda_(texture|surface)_types|curand_mtgp32(_host|dc_p_11213)|channel_descriptor
+      |cudaVDPAU|cuda_vdpau_interop|nvvm
       |nvrtc|nvml|nvJitLink|nvFatbin|nvblas|cudalibxt|nccl|mpi|cblas|mkl\w*|png|jpeglib|zlib|NvInfer\w*)\.h
     |cub/(cub\.cuh|util_allocator\.cuh|device/.*)|thrust/.*""",
     re.VERBOSE,

@@ -14,7 +14,7 @@ from kernbind_compiler.outline.templates import Words
 from kernbind_compiler.outline.tokens import Token, Tokens, is_name, tokenize
 
 _PREDEFINED = {
-    **dict.fromkeys(("__CUDACC__", "__NVCC__", "__linux__", "__unix__"), 1),
+    **dict.fromkeys(("__CUDACC__", "__NVCC__", "__linux__", "__unix__", "__x86_64__"), 1),
     **dict.fromkeys(("__CUDACC_VER_MAJOR__", "__GNUC__"), 13),
     **dict.fromkeys(("CUDART_VERSION", "CUDA_VERSION"), 13000),
     "__cplusplus": 201703,

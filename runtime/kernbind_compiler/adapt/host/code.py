@@ -7,25 +7,20 @@ either side, so one goes only when the compiler rejects it and no kernel can rea
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
+from kernbind_compiler.adapt.host import in_macros, report
 from kernbind_compiler.adapt.host.blanks import missing_name, without
 from kernbind_compiler.adapt.host.launches import Launches
+from kernbind_compiler.adapt.host.spaces import COMPILE_TIME, SPACES, is_marked
 from kernbind_compiler.adapt.host.unevaluated import evaluated, only_asked_about
-from kernbind_compiler.outline.declarations import CLASS_KEYS, Declaration, Kind, split
+from kernbind_compiler.outline.declarations import CLASS_KEYS, Declaration, Kind
 from kernbind_compiler.outline.files import Outline, Outlines
-from kernbind_compiler.outline.macros import Macros, definitions
-from kernbind_compiler.outline.tokens import Token, is_name, tokenize
-from kernbind_contract import ProgramDiagnostic, Severity, SourceLocation
+from kernbind_compiler.outline.tokens import tokenize
+from kernbind_contract import ProgramDiagnostic, SourceLocation
 
-_SPACES = frozenset({"__global__", "__device__", "__constant__", "__shared__", "__managed__"})
-# The headers that define these macros are not the user's, and so are not read.
-_LIBRARY_SPACE = re.compile(r"[A-Z0-9_]*(?:HOST_?DEVICE|_DEVICE|_API|QUALIFIERS)_*(?:INLINE)?")
-_KERNEL, _LAUNCH = frozenset({"__global__"}), frozenset({"<<<"})
-_COMPILE_TIME = frozenset({"constexpr", "consteval"})
 _THREAD_NAMES = frozenset({"threadIdx", "blockIdx", "__syncthreads"})
 _HOST_NAMES = frozenset(
     {"std", "thrust", "at", "c10", "torch", "cv", "<<<", "throw"}
@@ -33,19 +28,10 @@ _HOST_NAMES = frozenset(
 )
 _LIBRARIES = ("std", "cuda", "cub", "thrust", "at", "c10", "torch")
 _INSTANTIATED_AT = re.compile(r"at line (\d{1,9})(?: of (.*))?$", re.M)
-_UNUSED = re.compile(r'\w+ "(?:[^"(]*::)?(\w+)[^"]*" was (?:declared|set) but never')
 _SIGN_OF_HOST = re.compile("(?<!lambda is not allowed in )JIT mode|dynamic initialization")
 _ONLY_FOR_HOST = "A function explicitly marked as a __host__ function"
 _OTHER_FORM = "declaration is incompatible with template parameter"
 _CONST = frozenset({"const", "__const", "__const__"})
-_NAMED = 4
-
-
-def names_a_space(macros: Macros, words: Iterable[str], declared: Container[str] = ()) -> bool:
-    """Whether these words may put something on the device."""
-    expanded = macros.expand(words)
-    foreign = (word for word in expanded if word not in macros and word not in declared)
-    return bool(expanded & _SPACES) or any(map(_LIBRARY_SPACE.fullmatch, foreign))
 
 
 class HostCode:
@@ -72,11 +58,8 @@ class HostCode:
         self._unevaluated = {w for file in outlines.files.values() for w in only_asked_about(file)}
         for file in outlines.files.values():
             self._set_aside(file, file.declarations, False)
-        launchers = self._gone() - self._device_templates
-        for file in outlines.files.values():
-            for _, _, body in definitions(file.tokens):
-                if outlines.macros.may_give((token.text for token in body), _KERNEL):
-                    self._set_aside_launchers(file, body, launchers)
+        self._aside |= in_macros.launchers(outlines, self._gone() - self._device_templates)
+        self._of_macros = cache(partial(in_macros.unmarked, outlines))
 
     def look_for_signs(self, errors: Iterable[ProgramDiagnostic]) -> None:
         self.has_signs |= any(_SIGN_OF_HOST.search(error.message) for error in errors)
@@ -106,15 +89,20 @@ class HostCode:
     def widen(self, errors: Iterable[ProgramDiagnostic]) -> bool:
         """Set aside what these errors lie in, where no kernel needs it. False if there is none."""
         needed, gone = self._needed(), self._gone()
-        before = len(self._aside)
+        before, tried = len(self._aside), set(self._aside)
         for error in errors:
             if error.message.startswith(_ONLY_FOR_HOST):  # Its macro has other meanings too.
                 self._aside |= dict(self._functions_at(error.location))
                 continue
             self._aside |= dict(self._idle_at(error, gone))
+            if inner := dict(
+                self._in_macros(error, gone, tried)
+            ):  # What else they define may serve.
+                self._aside |= inner
+                continue
             for file, declaration in self._blamed(error):
                 words = self._words(file, declaration)
-                serves_host = _SPACES.isdisjoint(words) or words & (_HOST_NAMES | gone)
+                serves_host = SPACES.isdisjoint(words) or words & (_HOST_NAMES | gone)
                 if serves_host and declaration not in needed:
                     self._aside[declaration] = file
         if len(self._aside) > before:
@@ -128,11 +116,26 @@ class HostCode:
         for file, each in self._outlines.at(error.location):
             is_inherited = each.is_import and each not in file.declarations
             is_other_form = each.is_announcement and error.message.startswith(_OTHER_FORM)
-            if is_other_form or (is_inherited and missing_name(error) in gone):
+            is_of_host = (  # An instance of a host template that has a kernel's name.
+                each.head[:1] == ["template"]
+                and not (each.has_body or each.is_template or self._is_marked(each))
+                and not gone.isdisjoint(each.names)
+            )
+            if is_other_form or is_of_host or (is_inherited and missing_name(error) in gone):
                 yield each, file
 
+    def _in_macros(
+        self, error: ProgramDiagnostic, gone: set[str], tried: set[Declaration]
+    ) -> Iterator[tuple[Declaration, Outline]]:
+        """The host's functions in the bodies of the macros whose use has this error."""
+        uses = ((f, d) for f, d in self._outlines.at(error.location) if d.kind is Kind.MACRO)
+        for word in set[str]().union(*(self._outlines.words(*each) for each in uses)):
+            for file, each, words in self._of_macros().get(word, ()):
+                if each not in tried and words & (_HOST_NAMES | gone):
+                    yield each, file
+
     def _set_aside_dependants(self, gone: list[Declaration]) -> None:
-        """The types that are built on these would each take another compile to fail.
+        """The types and functions that are built on these would each take another compile to fail.
 
         A class that is only announced does not stay for them: NVRTC can crash on such a base.
         """
@@ -143,7 +146,11 @@ class HostCode:
             for each in file.declarations:
                 if each not in self._aside and not each.is_announcement:
                     declared.update(set(each.names))
-                    if each.kind is Kind.TYPE and each.names and each not in needed:
+                    if (
+                        each.kind in (Kind.TYPE, Kind.FUNCTION)
+                        and each.names
+                        and each not in needed
+                    ):
                         for word in self._words(file, each):
                             users[word].append((file, each))
         while gone:
@@ -184,7 +191,7 @@ class HostCode:
         for error in errors:
             for file, each in self._blamed(error):
                 words = self._words(file, each)
-                serves_host = _SPACES.isdisjoint(words) or words & (_HOST_NAMES | gone)
+                serves_host = SPACES.isdisjoint(words) or words & (_HOST_NAMES | gone)
                 if each in self._aside or self._is_root(file, each) or not serves_host:
                     continue
                 if each.kind is Kind.TYPE and "template" in each.head:
@@ -210,28 +217,11 @@ class HostCode:
         hides = any(each.scope == scope[: len(each.scope)] for each in namesakes.keys() - family)
         return family if is_whole and not hides and scope[:1] != ("std",) else {}
 
-    def explain(self, diagnostics: Iterable[ProgramDiagnostic]) -> Iterator[ProgramDiagnostic]:
+    def explain(self, diagnostics: Iterable[ProgramDiagnostic]) -> list[ProgramDiagnostic]:
         """Say what was set aside, and amend the diagnostics that setting it aside caused."""
         aside = sorted(self._aside.items(), key=lambda item: (item[1].name, item[0].start))
-        places = {n: (file, each) for each, file in aside if not each.is_import for n in each.names}
-        used = self._outlines.macros.expand(
-            token.text
-            for each, file in aside
-            for token in file.tokens.between(each.start, each.end)
-        )
-        for diagnostic in diagnostics:
-            if (name := missing_name(diagnostic)) in places:
-                file, declaration = places[name]
-                advice = (
-                    f"`{name}`, at {file.name}:{file.line(declaration.start)}, is host code. "
-                    "Mark it __device__ to use it in a kernel."
-                )
-                yield replace(diagnostic, message=f"{diagnostic.message}\n  {advice}")
-            elif not (unused := _UNUSED.match(diagnostic.message)) or unused[1] not in used:
-                yield diagnostic
-        yield from self.launches.warnings()
-        if aside:
-            yield _summary(aside)
+        amended = report.amended(diagnostics, aside, self._outlines.macros)
+        return [*amended, *self.launches.warnings(), *([report.summary(aside)] if aside else [])]
 
     def _gone(self) -> set[str]:
         return {name for declaration in self._aside for name in declaration.names}
@@ -243,18 +233,8 @@ class HostCode:
             else:
                 self._set_aside(file, declaration.members, True)
 
-    def _set_aside_launchers(self, file: Outline, body: list[Token], names: set[str]) -> None:
-        """One macro often defines or instantiates a kernel, and its launcher too."""
-        for each in split(body, self._outlines.macros):
-            tokens = body[bisect_left(body, (each.start,)) : bisect_left(body, (each.end,))]
-            is_function = each.kind is Kind.FUNCTION and not self._is_marked(each)
-            is_instance = "template" in each.head and not names.isdisjoint(each.names)
-            launches = self._outlines.macros.may_give((token.text for token in tokens), _LAUNCH)
-            if is_function and (is_instance or launches):
-                self._aside[each] = file
-
     def _is_marked(self, declaration: Declaration) -> bool:
-        return names_a_space(self._outlines.macros, declaration.head, declaration.names)
+        return is_marked(self._outlines.macros, declaration)
 
     def _is_host(self, file: Outline, declaration: Declaration, in_class: bool) -> bool:
         if declaration.kind in (Kind.TYPE, Kind.BROKEN) or self._is_marked(declaration):
@@ -264,7 +244,7 @@ class HostCode:
         if declaration.kind is Kind.MACRO:
             return "<<<" in words
         if declaration.kind is Kind.VARIABLE:
-            is_state = head.isdisjoint({"typedef", "using", *_CONST, *_COMPILE_TIME, *CLASS_KEYS})
+            is_state = head.isdisjoint({"typedef", "using", *_CONST, *COMPILE_TIME, *CLASS_KEYS})
             return is_state and not self._default_device and (not in_class or "static" in head)
         if "<<<" in words or name == "main" or "__host__" in head:
             return True
@@ -273,7 +253,7 @@ class HostCode:
             owner = declaration.scope[-1]
         return not (
             self._default_device
-            or head & {"default", "delete", *_COMPILE_TIME}
+            or head & {"default", "delete", *COMPILE_TIME}
             or (not name and head & CLASS_KEYS)
             or words & _THREAD_NAMES  # Its `__global__` is misspelt, which the compiler will say.
             or (owner, name, declaration.arity) in self._device_members
@@ -342,7 +322,7 @@ class HostCode:
             kind is Kind.BROKEN
             or "__global__" in words
             or (kind is Kind.VARIABLE and self._is_marked(declaration))
-            or bool(is_misspelt and words.isdisjoint(_SPACES))
+            or bool(is_misspelt and words.isdisjoint(SPACES))
         )
 
     def _functions_at(self, place: SourceLocation | None) -> Iterator[tuple[Declaration, Outline]]:
@@ -361,16 +341,3 @@ class HostCode:
             for name, line, column in places:
                 if name == file.name:
                     yield from ((file, each) for each in file.at_line(line, column))
-
-
-def _summary(aside: list[tuple[Declaration, Outline]]) -> ProgramDiagnostic:
-    functions_first = sorted((d for d, _ in aside), key=lambda d: d.kind is not Kind.FUNCTION)
-    labels = (next(filter(is_name, [*each.names, *each.head]), "") for each in functions_first)
-    names = sorted(dict.fromkeys(filter(None, labels)), key=lambda name: name != "main")
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    first, file = aside[0]
-    return ProgramDiagnostic(
-        severity=Severity.INFO,
-        message=f"host code was set aside: {', '.join(names[:_NAMED])}{more}",
-        location=SourceLocation(file=file.name, line=file.line(first.start)),
-    )

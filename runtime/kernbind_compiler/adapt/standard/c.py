@@ -112,7 +112,10 @@ def _gcc_macros() -> Iterator[tuple[str, str]]:
     for name, order in ("{}", "{}"), ("__{}", "__{}"), ("__{}__", "__ORDER_{}__"):
         little, big = order.format("LITTLE_ENDIAN"), order.format("BIG_ENDIAN")
         yield name.format("BYTE_ORDER"), f"1234\n#define {little} 1234\n#define {big} 4321"
-    yield from dict.fromkeys(("__SIZEOF_POINTER__", "__SIZEOF_LONG__"), "8").items()
+    sizes = {2: "SHORT", 4: "INT FLOAT", 8: "POINTER LONG LONG_LONG SIZE_T DOUBLE", 16: "INT128"}
+    for size, names in sizes.items():
+        yield from ((f"__SIZEOF_{name}__", str(size)) for name in names.split())
+    yield "__WORDSIZE", "64"
 
 
 TYPES = {
@@ -137,6 +140,7 @@ MACROS = {
     "CHAR_MIN": "SCHAR_MIN",
     "CHAR_MAX": "SCHAR_MAX",
     "RAND_MAX": "INT_MAX",
+    "CLOCKS_PER_SEC": "1000000L",
     "EOF": "(-1)",
     "EXIT_SUCCESS": "0",
     "EXIT_FAILURE": "1",
