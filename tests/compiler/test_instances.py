@@ -6,7 +6,7 @@ import time
 import pytest
 
 from kernbind_codegen.kernels.naming import identifier
-from kernbind_compiler import Target, build, build_with_instances
+from kernbind_compiler import Target, build, build_with_instances, working_instances
 from kernbind_compiler.adapt.unit import Unit
 from kernbind_compiler.includes.gather import gather
 from kernbind_compiler.inputs.options import check
@@ -423,3 +423,25 @@ def test_instance_does_not_meet_the_errors_that_its_source_was_repaired_for(monk
     image = build(source, ProgramOptions(entries=["again<int>"]), SM_80).image
     assert names_of(image) == ["again<int>"]
     assert {each.succeeded for each in outputs} == {True}
+
+
+def test_lambda_is_followed_through_a_class_that_counts_down():
+    source = """template <int M, class F> struct Down {
+        static void call(F f) { f(std::integral_constant<int, M>()); Down<M - 1, F>::call(f); } };
+    template <class F> struct Down<0, F> { static void call(F) {} };
+    void start() {
+        auto go = [](auto size) { b<decltype(size)::value == 2><<<1, 1>>>(); };
+        Down<2, decltype(go)>::call(go); }"""
+    assert search(source).names == ("b<true>", "b<false>")
+
+
+def test_template_that_another_file_defines_has_no_instances():
+    source = "template <class T> __global__ void far(T*); void f(int* p) { far<<<1, 1>>>(p); }"
+    assert search(source).names == ()
+
+
+def test_suggestion_writes_out_a_default_that_is_not_last():
+    source = """template <int N, int M = N * 3 + 1, class T> __global__ void k(T* p) {
+        static_assert(M == N * 3 + 1); }"""
+    [suggested] = working_instances(build(source, None, SM_80).image, ["k"], SM_80)
+    assert build(source, ProgramOptions(entries=[suggested]), SM_80).image.entries

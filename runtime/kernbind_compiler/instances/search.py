@@ -269,6 +269,8 @@ class _Search:
         return any(list(map(types.key_of, each)) == wanted for each in listed)
 
     def _add(self, kernel: Entity, bound: Bound, scope: Scope, overloads: list[Entity]) -> None:
+        if not any(each.words for each in overloads):  # Another file defines it.
+            return
         head, whole = kernel.head, scope.inner(dict(scope.names))
         # Trailing defaults are left to the compiler.
         count = len(head)
@@ -345,7 +347,12 @@ def _leads(entities: Sequence[Entity]) -> tuple[set[str], set[str]]:
         for word in (word for base in each.bases for word in base):
             users[word].add(each.name)
     kernels = [each.name for each in entities if each.is_kernel and each.head]
-    takers = (e.name for e, _ in _with_owners(entities) if e.is_for_host and _calls_parameter(e))
+    takers = (
+        name
+        for each, owner in _with_owners(entities)
+        if each.is_for_host and (each.head or owner) and _calls_parameter(each)
+        for name in filter(None, (each.name, owner))
+    )
     return closure(kernels, users), closure([*kernels, *takers], users)
 
 
@@ -356,10 +363,10 @@ def _with_owners(entities: Sequence[Entity], owner: str = "") -> Iterator[tuple[
 
 
 def _calls_parameter(entity: Entity) -> bool:
-    """Whether a template calls one of its arguments, or names a member of one."""
-    called = {(each.name, "(") for each in entity.parameters} if entity.head else set()
+    """Whether a function calls one of its arguments, or names a member of one."""
+    called = {(each.name, "(") for each in entity.parameters}
     opened = {(e.name, sign) for e in entity.head if e.kind != "value" for sign in ("::", "<")}
-    return bool(entity.head) and not (called | opened).isdisjoint(pairwise(entity.words))
+    return not (called | opened).isdisjoint(pairwise(entity.words))
 
 
 def _takes(function: Entity, given: Sequence[Words], passed: Sequence[Words] | None) -> bool:

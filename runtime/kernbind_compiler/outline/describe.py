@@ -47,13 +47,23 @@ class Describer:
         found = next((e for e in kernel_templates(self._outlines) if e.name == name), None)
         if found is None:
             return []
-        needed = [each for each in found.template_parameters if not each.default]
+        needed = list(found.template_parameters)
+        while needed and needed[-1].default:
+            needed.pop()
         pairs: tuple[tuple[str, str], ...] = _GUESSES
         # Numbers tend to multiply into one unrolled loop, and 32 to the fourth takes minutes.
-        if sum(self._guess(each, "int", "1") == "1" for each in needed) > 3:
+        if sum(self._guess(each, "int", "1") == "1" for each in needed if not each.default) > 3:
             pairs = tuple((type, str(min(int(number), 4))) for type, number in pairs)
-        listed = ([self._guess(each, *pair) for each in needed] for pair in pairs)
+        listed = (self._arguments(needed, *pair) for pair in pairs)
         return list(dict.fromkeys(f"{name}<{', '.join(each)}>" for each in listed))
+
+    def _arguments(self, parameters: list[TemplateParameter], type: str, number: str) -> list[str]:
+        """A default that comes before a parameter with none must be written out."""
+        chosen: dict[str, str] = {}
+        for at, each in enumerate(parameters):
+            default = " ".join(chosen.get(word, word) for word in each.default or ())
+            chosen[each.name or f" {at}"] = default or self._guess(each, type, number)
+        return list(chosen.values())
 
     def _guess(self, parameter: TemplateParameter, type: str, number: str) -> str:
         if parameter.kind != "value":
