@@ -606,3 +606,28 @@ def test_class_that_a_macro_defines_loses_only_its_host_functions():
     DEFINE(Two, 2)
     DEFINE(Five, 5)"""
     assert results_of(source + MAIN, "Two().twice()", "Five().twice()") == [4, 10]
+
+
+@pytest.mark.parametrize("head", ["inline SPACE", "__device__"])
+def test_overload_that_a_macro_adds_is_not_lost_with_its_host_code(head):
+    source = f"""#include <iostream>
+    __device__ int f(double) {{ return 1; }}
+    #define DEFINE(SPACE) {head} int f(int x) {{ return std::abs(x) + 10; }} \\
+        void show(int x) {{ std::cout << x; }}
+    DEFINE(__device__)"""
+    assert results_of(source + MAIN, "f(2)") == [12]
+
+
+def test_macro_with_an_overload_is_not_set_aside_whole():
+    source = """#include <iostream>
+    __device__ int f(double) { return 1; }
+    #define DEFINE __device__ int f(int x) { return 2; } struct Log { std::ostream& to; };
+    DEFINE
+    __global__ void k(int* p) { *p = f(1); }"""
+    assert error_of(source + MAIN).location.line == 4
+
+
+def test_variable_that_is_only_declared_is_told_how_to_link():
+    source = "extern __constant__ int t[2]; __global__ void k(int* p) { *p = t[1]; }"
+    [warning] = build(source, None, Target("sm_80")).diagnostics
+    assert "starts as zeros. If another .cu file defines it" in warning.message

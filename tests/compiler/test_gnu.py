@@ -45,15 +45,31 @@ def test_statement_expression_gives_its_last_value():
         BUMP(n);
         return ({ int s = 0; for (int i = 0; ; ++i) { if (i > n) break; s += i; } int2{s, 0}.x; });
     }"""
-    assert results_of(source, "once(5)", "sum(3)") == [506, 10]
+    assert results_of(source, "once(5)", "sum(3)", "(int)({ 2.5; }) + (3 > ({ 1; }))") == [
+        506,
+        10,
+        3,
+    ]
 
 
-@pytest.mark.parametrize("leave", ["return 0", "LEAVE"])
-def test_statement_expression_that_returns_is_refused(leave):
-    source = f"""#define LEAVE return 0
-    __device__ int f(int n) {{ return 1 + ({{ if (n) {leave}; 2; }}); }}
-    __global__ void k(int* p) {{ *p = f(*p); }}"""
-    assert error_of(source).location.line == 2
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "*p = 1 + ({ if (*p) return; 2; })",
+        "*p = ({ LEAVE; 2; })",
+        "CHECK(*p, return)",
+        "*p = ({ int s = 1; STEP(s); })",
+        "ONCE(p[0] = 1; p[1] = 2)",
+        "for (;;) *p = ({ if (*p) break; 2; })",
+    ],
+)
+def test_statement_expression_that_a_lambda_would_change_is_refused(statement):
+    source = f"""#define LEAVE return
+    #define CHECK(holds, otherwise) ({{ if (!(holds)) {{ otherwise; }} }})
+    #define STEP(s) s *= 2; s += 10
+    #define ONCE(body) ({{ body; }})
+    __global__ void k(int* p) {{ {statement}; }}"""
+    assert error_of(source).location.line == 5
 
 
 def test_error_after_a_rewritten_expression_keeps_its_line():
@@ -65,3 +81,10 @@ def test_error_after_a_rewritten_expression_keeps_its_line():
 def test_gcc_names_of_types_and_limits():
     expressions = "sizeof(__UINT16_TYPE__)", "__alignof__(float4)", "__CHAR_BIT__"
     assert results_of("", *expressions, 'isnan(__builtin_nanf(""))') == [2, 16, 8, 1]
+
+
+def test_conditions_are_those_of_64_bit_linux():
+    source = """#if __WORDSIZE == 64 && defined(_LP64) && __amd64__ && __SIZEOF_INT128__ == 16
+    const int is_wide = 1;
+    #endif"""
+    assert results_of(source, "is_wide") == [1]

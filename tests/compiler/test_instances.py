@@ -389,7 +389,7 @@ def test_result_of_a_constexpr_function_is_left_to_the_compiler():
     }"""
     entries = build_with_instances(source, None, SM_80).image.entries
     assert [each.parameters[0].type.size for each in entries] == [7, 6]
-    assert {identifier(each.name) for each in entries} == {"tiled"}
+    assert {identifier(each.name) for each in entries} == {"tiled_auto"}
 
 
 @pytest.mark.parametrize("statement", ["absent::Block<N>::run();", "*p = table[N];"])

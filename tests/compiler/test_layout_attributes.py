@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kernbind as kb
+from tests.compiler.building import error_of
 from tests.compiler.test_both_sides import results_of
 
 PACKED, FIELDS = "__attribute__((packed))", "{ char a; int b; }"
@@ -25,7 +26,21 @@ PACKED, FIELDS = "__attribute__((packed))", "{ char a; int b; }"
         (f"template <class T> struct B {{ char a; T b; }} {PACKED}; using S = B<long>;", 9, 1),
         (f"struct B {{}}; struct S final : B {FIELDS} {PACKED};", 5, 1),
         (f"struct S {{ char c; struct {FIELDS} {PACKED} inner; short d; }};", 8, 2),
-        # These are of something else.
+        (f"struct [[gnu::packed, __gnu__::aligned(2)]] S {FIELDS};", 6, 2),
+        (f"struct S {FIELDS}\n#ifdef _MSC_VER\n;\n#else /* GCC */\n{PACKED};\n#endif", 5, 1),
+        (f"struct S {FIELDS}\n#if 0\n__align__(32)\n#elif 1\n__align__(16)\n#endif\n;", 16, 16),
+        (f"struct S {{ char a; int b;\n#ifdef A\n}};\n#else\n}} {PACKED};\n#endif", 5, 1),
+        (f"#define P(x) x {PACKED} __align__(2)\nP(typedef struct {FIELDS}) S;", 6, 2),
+        (f"template <int N> struct B {{ char c[N]; }}; struct S : B<(3)> {FIELDS} {PACKED};", 8, 1),
+        # These are in a branch that is not taken, or are of something else.
+        (f"struct S {{ char a; int b;\n#ifdef A\n}} {PACKED};\n#else\n}};\n#endif", 8, 4),
+        (
+            f"#if A\n#define P(x) x {PACKED}\n#else\n#define P(x) x\n#endif\nP(struct S {FIELDS});",
+            8,
+            4,
+        ),
+        (f"#define P(x) {PACKED} x\nP(struct S {FIELDS});", 8, 4),
+        (f"struct S {FIELDS}\n#if 1\n;\n#endif\n__align__(64) __device__ int n;", 8, 4),
         (
             f"struct S {FIELDS}; __device__ struct S f() {{ return {{}}; }} __align__(64) int n;",
             8,
@@ -47,10 +62,11 @@ def test_kernel_reads_packed_records_from_bytes():
     assert out.tolist() == [1000, -7, 9]
 
 
-def test_conditions_and_fast_integers_are_those_of_64_bit_linux():
-    source = """#include <stdint.h>
-    #if __WORDSIZE == 64 && defined(_LP64) && __amd64__ && __SIZEOF_INT128__ == 16
-    const int is_wide = 1;
-    #endif"""
-    sizes = (f"sizeof({name})" for name in ("int_fast8_t", "int_fast16_t", "std::uint_fast32_t"))
-    assert results_of(source, "is_wide", *sizes) == [1, 1, 8, 8]
+def test_attribute_that_names_a_member_is_refused():
+    source = "const int N = 8; struct S { static const int N = 32; char b; } __align__(N);"
+    assert "cannot_name_a_member" in error_of(source + "__global__ void k(S s) {}").message
+
+
+def test_attribute_under_a_condition_moves_no_line():
+    source = f"struct S {FIELDS}\n#if 1\n{PACKED}\n#endif\n;\n__global__ void k() {{ absent; }}"
+    assert error_of(source).location.line == 6

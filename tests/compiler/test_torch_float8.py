@@ -36,8 +36,14 @@ def test_limits_and_the_type_of_a_sum(kind):
         "denorm_min()": info.smallest_subnormal,
         "epsilon()": info.eps,
         "digits": info.nmant + 1,
+        "min_exponent": info.minexp + 1,
         "has_infinity": kind == "e5m2",
     }
     asked = (f"std::numeric_limits<c10::Float8_{kind}>::{name}" for name in wanted)
     size = f"sizeof(at::acc_type<c10::Float8_{kind}, true>)"
     assert results_of(HEADER, *asked, size) == [*map(float, wanted.values()), 4]
+
+
+def test_integer_is_rounded_to_the_narrow_type_first():
+    products = "at::Float8_e4m3fn(1.5f) * 17", "2049 * at::Half(3.f)", "at::Half(2048.f) < 2049"
+    assert results_of(HEADER, *products) == [1.5 * 16, 2048 * 3, True]

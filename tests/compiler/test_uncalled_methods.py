@@ -70,3 +70,9 @@ def test_kernel_that_needs_such_a_default_gets_its_error(arch):
 def test_function_of_another_file_is_reported_and_not_what_was_repaired():
     source = f"{TEXTURE}__device__ int far(); __global__ void k(Texture* t) {{ t->kind = far(); }}"
     assert "`far()` is declared and not defined" in error_of(source + MAIN).message
+
+
+def test_linked_file_that_calls_such_a_method_gets_its_error():
+    source = f"{SHAPE}__global__ void k(int* p) {{ *p = Shape(1).area(1.f); }}{MAIN}"
+    error = error_of(source, headers={"b.cu": "__global__ void other() {}"}, link=["b.cu"])
+    assert error.message.startswith('identifier "absent" is undefined')

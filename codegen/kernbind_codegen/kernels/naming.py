@@ -21,7 +21,7 @@ def identifier(name: str) -> str:
     name = unicodedata.normalize("NFC", name)
     if name.isidentifier():
         return name
-    name = _INFERRED.sub("", name)
+    name = _INFERRED.sub("auto", name)
     found = re.findall(r"\w+", _INTEGER_SUFFIX.sub(r"\1", name).translate(_SYMBOLS))
     words = (word.strip("_") for word in found if f"x{word}".isidentifier())
     joined = "_".join(filter(None, words))

@@ -14,6 +14,8 @@ from kernbind_compiler.outline.files import Outlines
 from kernbind_contract import ProgramDiagnostic, Severity
 
 NO_LAUNCHES = "kernbind's kernels cannot launch others or call CUDA's runtime. Do it from the host."
+_LINK = "If another .cu file defines it, add that file to the option `link`."
+_ONLY_DECLARED = re.compile("extern declaration of the entity .* is treated as a static")
 _MISSING = re.compile(r'(?:cannot|could not) open source file "(.*)"')
 _UNSYNCHRONISED = re.compile("__(shfl(_up|_down|_xor)?|ballot|any|all)")
 UNRESOLVED = re.compile(r"Unresolved extern (?:function|variable) '(.*?)'")
@@ -31,6 +33,8 @@ def defining(macro: str) -> str:
 
 
 def advised(error: ProgramDiagnostic, outlines: Outlines, options: Options) -> ProgramDiagnostic:
+    if _ONLY_DECLARED.match(error.message):
+        return replace(error, message=f"{error.message}\n  It starts as zeros. {_LINK}")
     if error.severity is not Severity.ERROR:
         return error
     message, name = error.message, missing_name(error)
@@ -49,10 +53,7 @@ def advised(error: ProgramDiagnostic, outlines: Outlines, options: Options) -> P
     elif plain := _NOT_SPECIFIC.search(message):
         advice = f"If only that GPU has it, name its own architecture, {plain[1]}a, or name none."
     elif unresolved := UNRESOLVED.search(message):
-        advice = (
-            f"`{demangle(unresolved[1])}` is declared and not defined. If another .cu file "
-            "defines it, add that file to the option `link`."
-        )
+        advice = f"`{demangle(unresolved[1])}` is declared and not defined. {_LINK}"
     elif needs_linking(error):
         advice = NO_LAUNCHES
     elif name and (macros := switches.hiding(outlines, name)):

@@ -7,73 +7,106 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from kernbind_compiler.adapt.edits import Edit, edited
+from kernbind_compiler.adapt.trailing import Run
 from kernbind_compiler.outline.declarations import CLASS_KEYS
-from kernbind_compiler.outline.macros import Macros
-from kernbind_compiler.outline.tokens import Token, is_name, pair_brackets
+from kernbind_compiler.outline.files import Outlines
+from kernbind_compiler.outline.macros import definitions
+from kernbind_compiler.outline.tokens import Token, is_name
 
-_PACKED = frozenset({"packed", "__packed__"})
-_LAYOUT = _PACKED | {"aligned", "__aligned__", "__align__", "__builtin_align__"}
-_CALLED = frozenset({"__attribute__", "__attribute", "__align__", "__builtin_align__"})
-_MORE_THAN_ONE = frozenset(";{}")
+_ALIGN = frozenset({"__align__", "__builtin_align__"})
+_LAYOUT = _ALIGN | {"packed", "__packed__", "aligned", "__aligned__"}
+_CALLED = _ALIGN | {"__attribute__", "__attribute"}
+_STRUCTURE = frozenset(";{}")
+_GNU_LIST = re.compile(r"(_*gnu_* :: \w+( \( [^:]* \))?( , |$))+")
+# Ahead of the body, a member's name would be unknown, or would quietly mean something outside.
+_REFUSAL = "an_attribute_after_the_brace_cannot_name_a_member"
 
 
 class Attributes:
-    def __init__(self, macros: Macros) -> None:
-        self._macros = macros
-        self._own = {
+    def __init__(self, outlines: Outlines) -> None:
+        macros = self._macros = outlines.macros
+        own = {
             name
             for name in macros
-            if macros.may_give([name], _LAYOUT) and macros.may_give([name], _CALLED)
+            if macros.may_give([name], _LAYOUT)
+            and macros.may_give([name], _CALLED)
+            and not macros.may_give([name], _STRUCTURE)
         }
-        names = "|".join(map(re.escape, [*_CALLED, *self._own]))
+        self._attributes = _CALLED | own
+        self._wrappers = own & macros.callable
+        """They add an attribute after their argument, as in `PACKED(struct S { })`."""
+        for file in outlines.files.values() if self._wrappers else ():
+            for name, parameters, body in definitions(file.tokens):
+                if body and body[0].text not in {
+                    "__VA_ARGS__",
+                    *(e.text for e in parameters or ()),
+                }:
+                    self._wrappers -= {name} if macros.may_give([body[0].text], _CALLED) else set()
+        names = "|".join(map(re.escape, self._attributes))
         # Most files have none, and need not be cut into tokens.
         self._sign = re.compile(
-            rf"\}}(?:[\s\\]|//.*+|/\*(?s:.*?)\*/)*+(?:{names})\b|\bgnu\s*::"
+            rf"(?:\}}|#\s*el.*+)(?:[\s\\]|(?://|#).*+|/\*(?s:.*?)\*/)*+(?:{names})\b|gnu_*\s*::"
             rf"|\b(?:{names})\s*\(\s*(?:typedef|{'|'.join(CLASS_KEYS)})\b"
         )
 
     def moved(self, text: str) -> str:
-        return edited(text, self._edits) if self._sign.search(text) else text
+        return edited(text, partial(self._edits, text)) if self._sign.search(text) else text
 
-    def _edits(self, tokens: Sequence[Token]) -> Iterator[Edit]:
-        words, closers = [token.text for token in tokens] + [""] * 4, pair_brackets(tokens)
+    def _edits(self, text: str, tokens: Sequence[Token]) -> Iterator[Edit]:
+        run = Run(text, tokens)
         for at, token in enumerate(tokens):
-            if words[at : at + 4] == ["[", "[", "gnu", "::"] and words[at + 4] in _LAYOUT:
-                if (end := closers.get(at)) and words[at:end].count("::") == 1:
-                    yield Edit(token.start, tokens[at + 3].end, "__attribute__((")
-                    yield Edit(tokens[end - 1].start, tokens[end].end, "))")
-            elif token.text in CLASS_KEYS and (brace := self._closing_brace(words, closers, at)):
-                end = self._after_attributes(words, closers, brace + 1)
-                if self._macros.may_give(words[brace + 1 : end], _LAYOUT):
-                    yield Edit(token.end, token.end, f" {' '.join(words[brace + 1 : end])} ")
-                    for each in tokens[brace + 1 : end]:
-                        yield Edit(each.start, each.end, " " * len(each.text))
-                elif words[at - 1] == "(" and closers.get(at - 1) == brace + 1:
-                    wrapper = words[at - 2]  # `PACKED(struct S { })` adds it after the brace.
-                    if wrapper in self._own and self._macros.may_give([wrapper], _PACKED):
-                        yield Edit(token.end, token.end, " __attribute__((packed)) ")
+            if run.words[at : at + 2] == ["[", "["] and at in run.closers:
+                yield from _respelt(tokens[at : run.closers[at] + 1])
+            elif token.text in CLASS_KEYS and (opener := self._body(run, at)):
+                yield from self._ahead(run, at, opener)
 
-    def _closing_brace(self, words: list[str], closers: dict[int, int], key: int) -> int:
-        """Of the body that this `struct` or `enum` starts. Zero if it starts none."""
-        at, is_named = key + 1, False
+    def _ahead(self, run: Run, key: int, opener: int) -> Iterator[Edit]:
+        words, end, closer = run.words, run.tokens[key].end, run.closers[opener]
+        call = key - 1 - (words[key - 1] == "typedef")
+        if run.closers.get(call) == closer + 1 and words[call - 1] in self._wrappers:
+            yield Edit(end, end, f" {words[call - 1]}() ")  # With no argument, it is the attribute.
+        inside = range(opener + 1, closer)
+        members = {
+            words[at]
+            for at in inside
+            if words[at + 1] in ("=", ";") and is_name(words[at - 1]) and words[at - 1] != "return"
+        } - _LAYOUT
+        parts = []
+        for found, conditions in run.trailing(key, closer, self._attributes):
+            if self._macros.may_give((each.text for each in found), _LAYOUT):
+                yield from (Edit(each.start, each.end, " " * len(each.text)) for each in found)
+                spelt = (_REFUSAL if each.text in members else each.text for each in found)
+                parts.append(run.under(conditions, " ".join(spelt), key))
+        if parts:
+            yield Edit(end, end, f" {' '.join(parts)} ")
+
+    def _body(self, run: Run, key: int) -> int:
+        """The brace of the body that this `struct` or `enum` starts. Zero if it starts none."""
+        words, at, is_named = run.words, key + 1, False
         while words[at] not in ("{", ";", "}", ""):
             is_named |= words[at] in ("<", ":")
             is_attribute = words[at - 1] in ("alignas", *_CALLED) or words[at - 1] in self._macros
-            if words[at] == "[" or (words[at] == "(" and is_attribute):
-                at = closers.get(at, at)
+            if words[at] == "[" or (words[at] == "(" and (is_attribute or is_named)):
+                at = run.closers.get(at, at)
             elif words[at] in ("(", ")") or (
                 not is_named
                 and (words[at] in CLASS_KEYS or not (is_name(words[at]) or words[at] == "::"))
             ):
                 return 0
             at += 1
-        return closers.get(at, 0) if words[at] == "{" else 0
+        is_function = words[at - 1] == ")" and is_named
+        return at if words[at] == "{" and at in run.closers and not is_function else 0
 
-    def _after_attributes(self, words: list[str], closers: dict[int, int], at: int) -> int:
-        while words[at] in _CALLED or (
-            words[at] in self._own and not self._macros.may_give([words[at]], _MORE_THAN_ONE)
-        ):
-            at = closers.get(at + 1, at) + 1 if words[at + 1] == "(" else at + 1
-        return at
+
+def _respelt(tokens: Sequence[Token]) -> Iterator[Edit]:
+    """`[[gnu::packed]]` as `__attribute__((packed))`."""
+    words = [token.text for token in tokens[2:-2]]
+    if _GNU_LIST.fullmatch(" ".join(words)) and not _LAYOUT.isdisjoint(words):
+        yield Edit(tokens[0].start, tokens[1].end, "__attribute__((")
+        yield Edit(tokens[-2].start, tokens[-1].end, "))")
+        for at, word in enumerate(words):
+            if word == "::":
+                yield Edit(tokens[at + 1].start, tokens[at + 2].end, "")

@@ -6,61 +6,67 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kernbind_compiler.adapt.edits import Edit, edited
-from kernbind_compiler.outline.macros import Macros
 from kernbind_compiler.outline.tokens import Token, is_name, pair_brackets
 
 ERROR = re.compile("^(expected an expression|cast to type .* is not allowed)")
-DEFINITIONS = "template <class _T> using __kb_literal = _T;\n"
+HEADER = "#include <kernbind/gnu.cuh>\n"
 
 _TYPE = re.compile(
     r"(?!void$)((const|volatile|struct|union|(un)?signed|long|short|typename) )*(:: )?\w+( :: \w+)*"
     r"( < .* >)?( const| \*)*( \[ .*\])?"
 )
 _OPERATOR_NAME = re.compile(r"\boperator( \W+){1,2}$")
-_RETURN = frozenset({"return"})  # In a lambda it would quietly mean something else.
 _NO_VALUE = frozenset(
     {"if", "else", "for", "while", "do", "switch", "asm", "__asm", "__asm__", "static_assert", ";"}
 )
 
 
-def standardised(macros: Macros, text: str) -> str:
-    return edited(text, lambda tokens: _edits(tokens, macros))
+def standardised(text: str) -> str:
+    return edited(text, _edits)
 
 
-def _edits(tokens: Sequence[Token], macros: Macros) -> Iterator[Edit]:
+def _edits(tokens: Sequence[Token]) -> Iterator[Edit]:
     words, closers = [token.text for token in tokens] + [""], pair_brackets(tokens)
     for opener, closer in closers.items():
-        if words[opener] != "(" or _takes_arguments(words, opener):
+        before = words[opener - 1]
+        if words[opener] != "(" or (is_name(before) and before not in ("return", "else")):
             continue
         first, last = tokens[opener], tokens[closer]
-        if words[closer + 1] == "{" and _TYPE.fullmatch(" ".join(words[opener + 1 : closer])):
-            # A compound literal. Both compilers keep an array of this kind until its function ends.
+        if words[closer + 1] == "{" and _is_literal(words, opener, closer):
+            # Both compilers keep an array of this kind until its function ends.
             yield Edit(first.start, first.end, " __kb_literal<")
             yield Edit(last.start, last.end, ">")
-        elif closers.get(opener + 1) == closer - 1 and words[opener + 1] == "{":
-            statements = words[opener:closer]
-            if ";" in statements and not macros.may_give(statements, _RETURN):
+        elif words[opener + 1] == "{" and closers.get(opener + 1) == closer - 1:
+            starts = list(_statements(words, closers, opener + 1))
+            if starts[1:]:  # Or else it is a list in braces.
                 yield Edit(first.start, first.end, "([&]")
-                yield Edit(last.start, last.end, "())")
-                final = tokens[_last_statement(words, closers, opener + 1)]
-                if words[closer - 2] == ";" and final.text not in _NO_VALUE:
-                    yield Edit(final.start, final.start, "return ")
+                yield from _ending(tokens[starts[-2] : closer])
+                yield Edit(last.start, last.end, "().__value())")
 
 
-def _takes_arguments(words: Sequence[str], opener: int) -> bool:
-    """Whether the bracket belongs to what comes before it, and so starts no expression."""
-    before = words[opener - 1]
-    if is_name(before):
-        return before not in ("return", "else")
+def _is_literal(words: Sequence[str], opener: int, closer: int) -> bool:
+    """Whether the brackets hold the type of a compound literal, and not parameters."""
     is_operator = _OPERATOR_NAME.search(" ".join(words[max(opener - 3, 0) : opener]))
-    return before in (")", "]", ">") or bool(is_operator)
+    follows = is_operator or words[opener - 1] in (")", "]", ">")
+    return not follows and bool(_TYPE.fullmatch(" ".join(words[opener + 1 : closer])))
 
 
-def _last_statement(words: Sequence[str], closers: dict[int, int], brace: int) -> int:
+def _statements(words: Sequence[str], closers: dict[int, int], brace: int) -> Iterator[int]:
+    """Where each starts, and where the last one ends."""
     start = at = brace + 1
-    while (following := closers.get(at, at) + 1) < closers[brace]:
+    yield start
+    while at < closers[brace]:
         is_block = words[at] == "{" and (at == start or words[start] in _NO_VALUE)
-        if words[at] == ";" or is_block:
-            start = following
-        at = following
-    return start
+        is_end, at = is_block or words[at] == ";", closers.get(at, at) + 1
+        if is_end:
+            yield (start := at)
+
+
+def _ending(tokens: Sequence[Token]) -> Iterator[Edit]:
+    """Makes a lambda return what its last statement gives. `tokens` are that, and the brace."""
+    first, *_, end, brace = tokens[0], *tokens
+    if first.text in _NO_VALUE or end.text != ";":
+        yield Edit(brace.start, brace.start, "return __kb_end();")
+    else:  # In brackets, a macro that stands for several statements is sure to fail.
+        yield Edit(first.start, first.start, "return (")
+        yield Edit(end.start, end.start, "), __kb_end()")

@@ -23,6 +23,7 @@ from kernbind_compiler.adapt import (
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
 from kernbind_compiler.adapt.standard.prelude import AMBIGUOUS, UNDEFINED, UNQUALIFIED, is_clash
 from kernbind_compiler.adapt.unit import Unit
+from kernbind_compiler.toolkit import choice
 from kernbind_contract import ProgramDiagnostic
 
 
@@ -102,7 +103,7 @@ REPAIRS = (
     ),
     Repair(
         "gnu-expressions",
-        lambda u, _: u.rewrite(u.without_gnu),
+        lambda u, _: u.rewrite(gnu.standardised),
         error=_says(gnu.ERROR),
         joins=True,
     ),
@@ -168,7 +169,11 @@ REPAIRS = (
         error=_host_code,
         guess=True,
     ),
-    Repair("layout-attributes", lambda u, _: u.rewrite(u.attributes.moved), source=_any),
+    Repair(
+        "layout-attributes",
+        lambda u, _: u.rewrite(u.attributes.moved),
+        source=lambda _: not choice.clang(),
+    ),
     Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc), source=lambda u: not u.knows_nvrtc),
     # These two come last, since they serve the code that the others leave.
     Repair("standard-names", lambda u, _: u.supply_names(), source=_any),

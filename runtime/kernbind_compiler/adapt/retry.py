@@ -20,6 +20,7 @@ from kernbind_contract import ProgramDiagnostic, Severity
 # Each attempt clears up to a hundred errors, which is where NVRTC stops.
 _MOST_ATTEMPTS = 32
 _FATAL = re.compile("(cannot|could not) open source file|#error")
+# Of recent compiles with no entries, by a hash of all that their front end was given.
 _failures = deque[tuple[int, nvrtc.Output]](maxlen=64)
 
 
@@ -44,7 +45,7 @@ def compile_with_repairs(
         logged = parse_log(output.log, GENERATED_PTX)
         names = tuple(repair.name for repair in REPAIRS if repair in used)
         attempt = Attempt(unit, output, unit.explain(logged, output.ptx), names)
-        if not options.relocatable and unit.bodies.are_called(output.ptx):
+        if unit.bodies.are_called(output.ptx):
             break
         # A name that is undefined is the source's own fault, whatever was guessed on the way.
         if output.succeeded or (failures and UNRESOLVED.search(output.log)):
@@ -71,7 +72,7 @@ def _compiled(given: Input, options: Options, arch: Arch) -> nvrtc.Output:
     key = hash(
         (given.source, *given.headers, *given.flags, *options.unoptimised().code_flags(arch))
     )
-    if options.entries and (known := dict(_failures.copy()).get(key)):
+    if options.entries and (known := dict(_failures.copy()).get(key)):  # Other threads append.
         return known
     output = given.compile(options.code_flags(arch), options.entries)
     if not options.entries and FRONT_END_FAILED.search(output.log):

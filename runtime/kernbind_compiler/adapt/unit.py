@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,8 +101,7 @@ class Unit:
             self._dialect + defines,
         )
         self.prelude = prelude.Prelude(bundle.external(), self.outlines.macros)
-        self.without_gnu = partial(gnu.standardised, self.outlines.macros)
-        self.attributes = Attributes(self.outlines.macros)
+        self.attributes = Attributes(self.outlines)
         self.patches = Patches([*self._texts.values(), defines])
         self.constants = constants.Constants(self.outlines, self.patches)
         self.members = members.Members(self.outlines, self.patches)
@@ -210,8 +208,8 @@ class Unit:
         if patched := self.patches.definitions():
             helpers += members.DEFINITIONS + static_members.DEFINITIONS + bodies.DEFINITIONS
             helpers += patched
-        if self.without_gnu in self._rewrites:
-            helpers += gnu.DEFINITIONS
+        if gnu.standardised in self._rewrites:
+            helpers += gnu.HEADER
         headers = {
             **self.prelude.stand_ins,
             **of_nvidia,

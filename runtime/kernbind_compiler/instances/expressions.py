@@ -28,6 +28,7 @@ from kernbind_compiler.outline.tokens import is_name
 
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast"})
 _AS_FIRST_ARGUMENT = frozenset({"raw_pointer_cast", "move", "forward", "min", "max", "abs"})
+_NOT_A_VALUE = frozenset({"&", "&&", "const", "decltype"})
 _COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!=", "&&", "||"})
 _LITERALS = (
     (re.compile(r"true|false"), "bool"),
@@ -207,7 +208,9 @@ class Typer(Resolver):
         entity = entities[0]
         if entity.kind != "function":
             return self.declared_type(entity.type, entity.words, around)
-        is_inferred = "auto" in entity.type and {"constexpr", "__device__"} & {*entity.type}
+        is_inferred = "auto" in entity.type and bool({"constexpr", "__device__"} & {*entity.type})
+        # `decltype` would keep a reference, which an argument loses.
+        is_inferred = is_inferred and all(_NOT_A_VALUE.isdisjoint(e.type) for e in entities)
         if entity.head or is_inferred:
             given = self.listed(part.arguments or (), scope)
             passed = self.types_of(call or (), scope)

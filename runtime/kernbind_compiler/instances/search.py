@@ -67,7 +67,7 @@ def find_instances(outlines: Outlines, ahead: str) -> Found:
 class _Search:
     def __init__(self, typer: Typer, names: dict[str, None]) -> None:
         self._typer, self._names = typer, names
-        self._launchers, self._leads = _leads(typer.index.entities)
+        self._launchers, self._leads = _launchers_and_leads(typer.index.entities)
         self._pending = list[tuple[Entity, Scope]]()
         self._seen: set[object] = set()
         self._counts = Counter[str]()
@@ -332,10 +332,10 @@ class _Search:
             self._pending.append((function, scope))
 
 
-def _leads(entities: Sequence[Entity]) -> tuple[set[str], set[str]]:
+def _launchers_and_leads(entities: Sequence[Entity]) -> tuple[set[str], set[str]]:
     """The template kernels, with the templates, classes and aliases that may lead to one.
 
-    The second set also has those that may be handed a lambda or a class that launches.
+    The leads also have those that may be handed a lambda or a class that launches.
     """
     users = defaultdict[str, set[str]](set)
     for each, owner in _with_owners(entities):

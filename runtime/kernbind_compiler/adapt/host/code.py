@@ -59,6 +59,7 @@ class HostCode:
         for file in outlines.files.values():
             self._set_aside(file, file.declarations, False)
         self._aside |= in_macros.launchers(outlines, self._gone() - self._device_templates)
+        self._overloads = cache(partial(in_macros.overloads, outlines))
         self._of_macros = cache(partial(in_macros.unmarked, outlines))
 
     def look_for_signs(self, errors: Iterable[ProgramDiagnostic]) -> None:
@@ -95,9 +96,8 @@ class HostCode:
                 self._aside |= dict(self._functions_at(error.location))
                 continue
             self._aside |= dict(self._idle_at(error, gone))
-            if inner := dict(
-                self._in_macros(error, gone, tried)
-            ):  # What else they define may serve.
+            # The rest of what such a macro defines may serve a kernel.
+            if inner := dict(self._in_macros(error, gone, tried)):
                 self._aside |= inner
                 continue
             for file, declaration in self._blamed(error):
@@ -287,7 +287,7 @@ class HostCode:
                 if self._is_root(file, each):
                     pending.append((file, each))
                 elif not each.is_import:
-                    for name in each.names:
+                    for name in each.names or self._overloads_in(file, each):
                         by_name[name].append((file, each))
         pending += (each for word in self._entry_words for each in by_name.pop(word, ()))
         operators = by_name.pop("operator", [])  # Classes mention it without using any of these.
@@ -306,6 +306,11 @@ class HostCode:
             for word in words:
                 pending += (*by_name.pop(word, ()), *waiting.pop(word, ()))
         return needed
+
+    def _overloads_in(self, file: Outline, use: Declaration) -> set[str]:
+        """Without the macro that adds one, a call would quietly pick another."""
+        words = self._outlines.words(file, use) if use.kind is Kind.MACRO else ()
+        return {name for word in words for name in self._overloads().get(word, ())}
 
     def _opened(self) -> Iterator[str]:
         """The namespaces whose members may be used with no mention of them."""

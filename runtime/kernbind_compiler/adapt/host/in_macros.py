@@ -39,12 +39,26 @@ def unmarked(outlines: Outlines) -> dict[str, list[tuple[Outline, Declaration, s
         for name, parameters, body in definitions(file.tokens):
             given = {token.text for token in parameters or ()}
             for each in (one for outer in split(body, outlines.macros) for one in outer.walk()):
-                # An argument at its start may be its space.
-                has_space = is_marked(outlines.macros, each) or given.intersection(each.head[:1])
-                if each.kind is Kind.FUNCTION and each.has_body and not has_space:
+                # An argument may be its space, and a destructor shapes its class.
+                is_unsure = {"~", *given} & ({*each.head} - {*each.names})
+                stays = is_unsure or is_marked(outlines.macros, each)
+                if each.kind is Kind.FUNCTION and each.has_body and not stays:
                     words = _words(body, each)
                     if words.isdisjoint({"virtual", *COMPILE_TIME}):
                         found[name].append((file, each, words))
+    return found
+
+
+def overloads(outlines: Outlines) -> dict[str, set[str]]:
+    """The functions that each macro defines, of those that are also declared outside macros."""
+    functions = (d for file in outlines.files.values() for d in file.declarations)
+    outside = {n for d in functions if is_marked(outlines.macros, d) for n in d.names}
+    found = defaultdict[str, set[str]](set)
+    for file in outlines.files.values():
+        for name, _, body in definitions(file.tokens):
+            for each in split(body, outlines.macros):
+                if each.kind is Kind.FUNCTION and each.has_body:
+                    found[name] |= outside.intersection(each.names)
     return found
 
 

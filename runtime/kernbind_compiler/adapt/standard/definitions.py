@@ -213,11 +213,9 @@ def promotion(name: str) -> str | None:
 
 def _global(name: str) -> str | None:
     if name in c.TYPES:
-        if "_fast" not in name:
-            return f"typedef {c.TYPES[name]} {name};"
-        # CCCL's releases disagree on these, so a typedef would clash. glibc's are mostly 64 bits.
-        wide = re.sub("16|32", "64", name)
-        return "#include <cuda/std/cstdint>" + f"\n#define {name} {wide}" * (wide != name)
+        # CCCL's releases disagree on the fast types, so only its own will sit beside it.
+        own = f"typedef {c.TYPES[name]} {name};"
+        return "#include <cuda/std/cstdint>" if "_fast" in name else own
     if name in c.FUNCTIONS:
         return f"__host__ __device__ inline {c.FUNCTIONS[name]}"
     if name in _TORCH_FUNCTIONS:

@@ -34,7 +34,7 @@ _OF_GCC = re.compile(r"\s*#\s*pragma\s+(GCC|clang|omp|warning|comment|region|end
 _HAS_DRIVER = re.compile(r"cuda(Typedefs|GL)?\.h|(ATen|c10)/cuda/.*|helper_cuda_drvapi\.h")
 _DRIVER_NAME = re.compile(r"CU[a-z]\w+|CU_\w+|CUDA_(SUCCESS|ERROR_\w+)|cuuint\d+_t")
 _NARROW_FLOATS = re.compile(r"torch/(half|float8)\.cuh")
-_IS_READ = "__KB_IN_PRELUDE"
+_IN_PRELUDE = "__KB_IN_PRELUDE"
 _OPEN_LIMITS = """#include <cuda/std/limits>
 namespace std {
 template <class T> class numeric_limits : public ::cuda::std::numeric_limits<T> {};
@@ -79,7 +79,7 @@ class Prelude:
     def text(self) -> str:
         texts = (f'#line 1 "<kernbind: {name}>"\n{text}\n' for name, text in self._supplied.items())
         text = "".join(texts)
-        return text and f"#define {_IS_READ}\n{text}#undef {_IS_READ}\n"
+        return text and f"#define {_IN_PRELUDE}\n{text}#undef {_IN_PRELUDE}\n"
 
     def supply(self, files: Sequence[tuple[str, str]], more: Iterable[str]) -> bool:
         """Define the standard names in these named texts, and in `more`. False if none is."""
@@ -107,13 +107,8 @@ class Prelude:
         elif "cuda.h" in self._external:  # It is long, and few kernels use any of it.
             empty.append("cuda.h")
         if any("thrust/random" in text for text in self._supplied.values()):
-            empty += [
-                "cmath",
-                "cstddef",
-                "cstdint",
-                "iostream",
-                "limits",
-            ]  # CUDA 13.0 asks for them.
+            # The one of CUDA 13.0 includes these.
+            empty += ["cmath", "cstddef", "cstdint", "iostream", "limits"]
         for headers, names, text in _BROUGHT:
             if any(re.fullmatch(headers, name) for name in empty):
                 wanted = filter(re.compile(names).fullmatch, self._used)
@@ -222,7 +217,7 @@ def _stand_in(header: str) -> str:
     """Empty, except while the prelude reads Thrust's own headers, which need each other."""
     # Under another spelling, it is not this stand-in again.
     real = header.replace("/", "/./", 1)
-    return f"#ifdef {_IS_READ}\n#include <{real}>\n#endif\n" * header.startswith("thrust/")
+    return f"#ifdef {_IN_PRELUDE}\n#include <{real}>\n#endif\n" * header.startswith("thrust/")
 
 
 def is_clash(error: ProgramDiagnostic) -> bool:

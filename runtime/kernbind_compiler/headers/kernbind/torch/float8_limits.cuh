@@ -11,6 +11,7 @@ template <class T, int Fraction, int Largest> struct __kb_float8_limits {
     static constexpr bool has_infinity = Largest < 0x7e, has_quiet_NaN = true;
     static constexpr int digits = Fraction + 1, radix = 2;
     static constexpr int __one = 0x40 - (1 << Fraction);
+    static constexpr int max_exponent = 64 >> Fraction, min_exponent = 3 - max_exponent;
     __KB_BITS(denorm_min, 1) __KB_BITS(min, 1 << Fraction) __KB_BITS(quiet_NaN, 0x7f)
     __KB_BITS(max, Largest) __KB_BITS(lowest, 0x80 | Largest)
     __KB_BITS(epsilon, __one - (Fraction << Fraction))

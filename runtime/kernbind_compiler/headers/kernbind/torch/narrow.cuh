@@ -6,21 +6,22 @@
     friend __device__ Result operator op(Type a, Other b) { return Via(a) op Via(b); }        \
     friend __device__ Result operator op(Other a, Type b) { return Via(a) op Via(b); }
 
-#define __KB_OPERATOR(Type, op, Own, Float, Double)                                           \
+#define __KB_OPERATOR(Type, op, Own, Float, Double, Whole)                                    \
     friend __device__ Own operator op(Type a, Type b) { return float(a) op float(b); }        \
-    __KB_WITH(Type, op, int, Own, float)                                                      \
-    __KB_WITH(Type, op, unsigned, Own, float)                                                 \
-    __KB_WITH(Type, op, long, Own, float)                                                     \
-    __KB_WITH(Type, op, unsigned long, Own, float)                                            \
-    __KB_WITH(Type, op, long long, Own, float)                                                \
+    __KB_WITH(Type, op, int, Own, Whole)                                                      \
+    __KB_WITH(Type, op, unsigned, Own, Whole)                                                 \
+    __KB_WITH(Type, op, long, Own, Whole)                                                     \
+    __KB_WITH(Type, op, unsigned long, Own, Whole)                                            \
+    __KB_WITH(Type, op, long long, Own, Whole)                                                \
     __KB_WITH(Type, op, float, Float, float)                                                  \
     __KB_WITH(Type, op, double, Double, double)
 
+// An integer is first rounded to the narrow type.
 #define __KB_ARITHMETIC(Type, op)                                                             \
-    __KB_OPERATOR(Type, op, Type, float, double)                                              \
+    __KB_OPERATOR(Type, op, Type, float, double, Type)                                        \
     __device__ Type& operator op##=(Type b) { return *this = *this op b; }
 
-#define __KB_COMPARISON(Type, op) __KB_OPERATOR(Type, op, bool, bool, bool)
+#define __KB_COMPARISON(Type, op) __KB_OPERATOR(Type, op, bool, bool, bool, float)
 
 #define __KB_AS_FLOAT(Type, Bits)                                                             \
     Bits x;                                                                                   \
