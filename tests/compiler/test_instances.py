@@ -437,7 +437,7 @@ def test_lambda_is_followed_through_a_class_that_counts_down():
 
 def test_template_that_another_file_defines_has_no_instances():
     source = "template <class T> __global__ void far(T*); void f(int* p) { far<<<1, 1>>>(p); }"
-    assert search(source).names == ()
+    assert build(source, None, SM_80).image.instances == ()
 
 
 def test_suggestion_writes_out_a_default_that_is_not_last():

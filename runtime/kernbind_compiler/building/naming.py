@@ -38,7 +38,12 @@ def instances_in(unit: Unit, options: Options, describer: Describer) -> Found:
 
     # Apart from the build, so that the build of each instance need not search again.
     names = remembered(digest([each.text for each in outlines.files.values()], ahead), search)
-    return Found(tuple(each for each in names if each != _CUT_SHORT), _CUT_SHORT not in names)
+    found = [each for each in names if each != _CUT_SHORT]
+    if not (options.relocatable or in_macro):  # A prototype alone has nothing to compile.
+        defined = {name for _, each in outlines.walk() if each.has_body for name in each.names}
+        elsewhere = set(map(stem, describer.templates())) - defined
+        found = [each for each in found if stem(each) not in elsewhere]
+    return Found(tuple(found), _CUT_SHORT not in names)
 
 
 def faulty_entry(diagnostic: ProgramDiagnostic) -> str | None:

@@ -269,8 +269,6 @@ class _Search:
         return any(list(map(types.key_of, each)) == wanted for each in listed)
 
     def _add(self, kernel: Entity, bound: Bound, scope: Scope, overloads: list[Entity]) -> None:
-        if not any(each.words for each in overloads):  # Another file defines it.
-            return
         head, whole = kernel.head, scope.inner(dict(scope.names))
         # Trailing defaults are left to the compiler.
         count = len(head)
