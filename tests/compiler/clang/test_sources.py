@@ -127,3 +127,9 @@ def test_what_needs_nvidias_compiler_points_to_bundles(source, flags):
 def test_a_cubin_is_refused(device):
     with pytest.raises(kb.UnsupportedError, match=r"(?s)compute_80.*bundle"):
         device.compile(SAXPY, kb.ProgramOptions(arch="sm_80"))
+
+
+@pytest.mark.parametrize("start", ["int* a = ", "int* a; a = "])
+def test_array_literal_that_would_not_outlive_its_statement_is_refused(start):
+    source = f"__global__ void k(int* p, int n) {{ {start}(int[2]){{n, 1}}; *p = a[n]; }}"
+    assert "will be destroyed" in error_of(source).message

@@ -33,6 +33,7 @@ _FRONT = """-x cuda --cuda-device-only --target=x86_64-linux-gnu
     -D__CUDACC__ -D__CUDACC_RTC__ -D__CUDACC_VER_MAJOR__=13 -D__CUDACC_VER_MINOR__=0
     -Wunused-variable -fno-aligned-allocation -fno-sized-deallocation
     -Wno-macro-redefined -Wno-c++11-narrowing -Wno-register -Wno-unknown-cuda-version
+    -Werror=dangling -Wno-error=return-stack-address
     -ferror-limit=100 -fno-spell-checking -fno-diagnostics-show-option
     -fno-diagnostics-show-line-numbers -fno-diagnostics-fixit-info -ftabstop=1 -fshow-overloads=best
     --cuda-feature=+ptx88 -S -emit-llvm -Xclang -disable-llvm-passes"""
