@@ -631,3 +631,30 @@ def test_variable_that_is_only_declared_is_told_how_to_link():
     source = "extern __constant__ int t[2]; __global__ void k(int* p) { *p = t[1]; }"
     [warning] = build(source, None, Target("sm_80")).diagnostics
     assert "starts as zeros. If another .cu file defines it" in warning.message
+
+
+def test_branches_may_each_end_a_head_and_start_its_body():
+    source = """__device__ int lanes(
+    #ifdef OTHER
+        int width = 64) {
+    #else
+        int width = 32) {
+    #endif
+        return width;
+    }
+    #ifdef _MSC_VER
+    __pragma(pack(pop))
+    #else
+    typedef struct { short n; } Word;
+    #endif
+    __host__ void show() { absent(); }"""
+    assert results_of(source, "lanes()", "sizeof(Word)") == [32, 2]
+
+
+def test_template_may_take_a_scalar_type_of_pytorch():
+    source = """#include <torch/extension.h>
+    template <torch::ScalarType type> __global__ void fill(int* p) { *p = type == at::kHalf; }
+    void run() {
+        fill<torch::kFloat16><<<1, 1>>>(0); fill<at::ScalarType::BFloat16><<<1, 1>>>(0); }"""
+    assert len(build_with_instances(source, None, Target("sm_80")).image.entries) == 2
+    assert results_of(source, "int(torch::kFloat16)", "int(c10::kBFloat16)") == [5, 15]

@@ -17,7 +17,7 @@ _ACCESS = frozenset({"public", "protected", "private"})
 _STRUCTURE = frozenset(";{}")
 # Followed by brackets that hold no parameters.
 _ATTRIBUTE = re.compile(r"__\w+__|__declspec|alignas|decltype|typeof|requires|explicit|noexcept")
-_LOOKS_LIKE_MACRO = re.compile(r"[A-Z][A-Z0-9]*_[A-Z0-9_]+|TEST|_Pragma")
+_LOOKS_LIKE_MACRO = re.compile(r"[A-Z][A-Z0-9]*_[A-Z0-9_]+|TEST|_Pragma|__pragma")
 _DEEPEST = 64
 _MOST_MACROS_IN_A_ROW = 8
 

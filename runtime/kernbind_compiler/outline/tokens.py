@@ -54,6 +54,10 @@ class _Conditional:
     """Where it lies in the text."""
     shift: int = 0
     """By how much an earlier branch changed the depth."""
+    rounds: int = 0
+    """The depth of round brackets alone at the `#if`."""
+    turns: bool = False
+    """Whether an earlier branch changed that, as `float x) {` does with no shift."""
 
 
 @dataclass(slots=True)
@@ -98,7 +102,7 @@ class _Nesting:
     """The brackets and the `#if`s that are open."""
 
     def __init__(self, tokens: Tokens) -> None:
-        self._tokens, self._depth = tokens, 0
+        self._tokens, self._depth, self._rounds = tokens, 0, 0
         self._spaces: tuple[str, ...] = ()  # The head of each of the outermost namespaces.
         self.open: list[_Conditional] = []
 
@@ -107,6 +111,7 @@ class _Nesting:
             before = " ".join(token.text for token in self._tokens.structure[-_MOST_SPACES:])
             self._spaces += tuple(_NAMESPACE.findall(before))
         self._depth += 1 if bracket in _OPENERS else -1
+        self._rounds += (bracket == "(") - (bracket == ")")
         self._spaces = self._spaces[: max(self._depth, 0)]
 
     def branch(self, words: list[str], at: int) -> None:
@@ -115,10 +120,13 @@ class _Nesting:
         if keyword in ("if", "ifdef", "ifndef"):
             dead = words == ["if", "0"] or (bool(open) and open[-1].dead)
             spaces = self._spaces if len(self._spaces) == self._depth else ()
-            open.append(_Conditional(len(structure), self._depth, dead, spaces, at))
+            open.append(
+                _Conditional(len(structure), self._depth, dead, spaces, at, rounds=self._rounds)
+            )
         elif open and keyword.startswith(("el", "endif")):
             current, shift = open[-1], self._depth - open[-1].depth
-            if current.shift and shift:
+            turns = self._rounds != current.rounds
+            if (current.shift and shift) or (current.turns and turns):
                 del structure[current.start :]
                 if current.shift < 0 and structure:
                     span = current.origin, self._tokens.code[-1].end
@@ -127,12 +135,12 @@ class _Nesting:
                 # The next branch is in the namespaces that this one closed.
                 structure += (Token(at, word) for word in " ".join(current.spaces[shift:]).split())
                 self._spaces, shift = current.spaces, 0
-            current.shift = current.shift or shift
+            current.shift, current.turns = current.shift or shift, current.turns or turns
             if keyword == "endif":
                 self._depth = open.pop().depth + current.shift
             else:
                 current.start, current.dead = len(structure), len(open) > 1 and open[-2].dead
-                self._depth = current.depth
+                self._depth, self._rounds = current.depth, current.rounds
 
 
 def pair_brackets(tokens: Sequence[Token]) -> dict[int, int]:

@@ -145,6 +145,8 @@ _CUB_DROPPED = {
 _TORCH = {
     "half.cuh": "Half|BFloat16",
     "float8.cuh": "Float8_e4m3fn|Float8_e5m2",
+    "scalar_type.cuh": r"ScalarType|k(Byte|Char|Short|Long|Bool|(Complex)?(Half|Double)"
+    r"|U?Int\d*|(B|Complex)?Float\w*)",
     "accessor.cuh": r"(Generic|Packed)\w*Accessor(32|64)?|TensorAccessor|\w+PtrTraits|headeronly",
     "arithmetic.cuh": "acc_type|opmath_type|OpMathType|_is(nan|inf)",
     "bounds.cuh": "numeric_limits",
