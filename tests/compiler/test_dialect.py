@@ -658,3 +658,21 @@ def test_template_may_take_a_scalar_type_of_pytorch():
         fill<torch::kFloat16><<<1, 1>>>(0); fill<at::ScalarType::BFloat16><<<1, 1>>>(0); }"""
     assert len(build_with_instances(source, None, Target("sm_80")).image.entries) == 2
     assert results_of(source, "int(torch::kFloat16)", "int(c10::kBFloat16)") == [5, 15]
+
+
+def test_host_operators_may_be_imported():
+    source = """#include <string>
+    namespace lib { inline int operator"" _n(const char* text, size_t) { return *text; } }
+    using lib::operator"" _n;
+    using std::operator==;
+    using std::operator<;
+    struct Base { __device__ int operator()(int n) const { return n; } };
+    struct Derived : Base { using Base::operator(); __device__ int operator()() { return 1; } };
+    void show() { absent(); }"""
+    assert results_of(source + MAIN, "Derived()(3)") == [3]
+
+
+def test_macros_of_boost_are_read_where_they_are_found(tmp_path):
+    write(tmp_path, {"boost/preprocessor/cat.hpp": "#define BOOST_PP_CAT(a, b) a##b"})
+    source = "#include <boost/preprocessor/cat.hpp>\n__global__ void BOOST_PP_CAT(k, 2)() {}"
+    assert image_of(source, include_dirs=[tmp_path]).entries[0].name == "k2"

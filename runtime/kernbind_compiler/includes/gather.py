@@ -170,7 +170,7 @@ class _Gatherer:
             return found
         if found := self._in_memory(from_root):
             return found
-        if known.is_borrowed_from_torch(name):
+        if known.serves_kernels(name):
             folders = *map(Path, self._options.include_dirs), *_torch_folders()
             return next(filter(None, (self._on_disk(each / name, name) for each in folders)), None)
         # kernbind stands in for these even where `include_dirs` has them.

@@ -51,9 +51,10 @@ _HOST_LIBRARY = re.compile(
 )
 # These do compile, and device code uses them.
 _THRUST_FOR_DEVICES = re.compile(r"thrust/(tuple|pair|functional|version)\.h")
-# The device functions of PyTorch's own operators, which extensions borrow.
-_OF_TORCHS_KERNELS = re.compile(
-    r"""ATen/(native/(GridSamplerUtils\.h|cuda/(GridSampler|UpSample|DeviceSqrt)\.cuh)
+# The device functions of PyTorch's own operators, and Boost's macros.
+_SERVES_KERNELS = re.compile(
+    r"""boost/preprocessor\b.*
+    |ATen/(native/(GridSamplerUtils\.h|cuda/(GridSampler|UpSample|DeviceSqrt)\.cuh)
       |cuda/detail/IntegerDivider\.cuh)""",
     re.VERBOSE,
 )
@@ -85,8 +86,9 @@ def is_torch(name: str) -> bool:
     return name.startswith(("torch/", "ATen/", "c10/", "THC/"))
 
 
-def is_borrowed_from_torch(name: str) -> bool:
-    return bool(_OF_TORCHS_KERNELS.fullmatch(name))
+def serves_kernels(name: str) -> bool:
+    """Whether it is of a host library, but is read where it is found."""
+    return bool(_SERVES_KERNELS.fullmatch(name))
 
 
 def is_toolkit(name: str) -> bool:

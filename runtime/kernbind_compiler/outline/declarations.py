@@ -147,6 +147,9 @@ class _Splitter:
             elif word == "requires" and before != ">" and words[at + 1] in ("(", "{"):
                 at = self._after(at + 1)  # An expression, whose braces are no body.
                 at = self._after(at) if words[at] == "{" else at
+            elif word == "operator" and found.head[:1] == ["using"]:
+                found.names, found.kind = [word], Kind.TYPE
+                return self._after_value(at, end, "{") + 1
             elif word == "operator":
                 found.names, found.owner = [word], name if before == "::" else ""
                 bracket = next((i for i in range(at + 2, end) if words[i] == "("), end)
