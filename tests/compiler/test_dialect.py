@@ -676,3 +676,15 @@ def test_macros_of_boost_are_read_where_they_are_found(tmp_path):
     write(tmp_path, {"boost/preprocessor/cat.hpp": "#define BOOST_PP_CAT(a, b) a##b"})
     source = "#include <boost/preprocessor/cat.hpp>\n__global__ void BOOST_PP_CAT(k, 2)() {}"
     assert image_of(source, include_dirs=[tmp_path]).entries[0].name == "k2"
+
+
+def test_device_pointer_of_thrust_reads_and_writes():
+    source = """#include <thrust/device_ptr.h>
+    #include <thrust/iterator/counting_iterator.h>
+    __device__ int sum() {
+        int x[3] = {1, 2, 3};
+        thrust::device_ptr<int> p = thrust::device_pointer_cast(x);
+        p[1] = thrust::counting_iterator<int>(20)[0];
+        return *p + *thrust::raw_pointer_cast(p + 1) + thrust::raw_pointer_cast(x)[2];
+    }"""
+    assert results_of(source, "sum()") == [24]

@@ -97,7 +97,6 @@ _THRUST = {
     "tuple": "tuple(_element|_size)?|make_tuple|tie|get",
     "pair": "pair|make_pair",
     "functional": "plus|minus|multiplies|divides|maximum|minimum|less|greater|equal_to",
-    "detail/raw_pointer_cast": "raw_pointer_cast",
     "distance": "distance",
     **{
         f"iterator/{kind}_iterator": f"(make_)?{kind}_iterator"
@@ -258,6 +257,8 @@ def _thrust(name: str) -> str | None:
         return f"namespace thrust {{ using std::{name}; }}"
     if name in ("seq", "device"):
         return "#include <kernbind/thrust/sequential.cuh>"
+    if name in ("device_ptr", "device_pointer_cast", "raw_pointer_cast"):
+        return "#include <kernbind/thrust/pointer.cuh>"
     if _RANDOM.fullmatch(name):
         return _THRUST_RANDOM
     if _COMPLEX.fullmatch(name):  # Thrust's own needs <iostream>.

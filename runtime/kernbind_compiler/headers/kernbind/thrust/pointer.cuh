@@ -1,0 +1,27 @@
+// thrust::device_ptr, which in a kernel is a plain pointer. Thrust's own needs the host's library.
+#pragma once
+
+namespace thrust {
+
+template <class T> struct device_ptr {
+    T* pointer = nullptr;
+    device_ptr() = default;
+    __device__ explicit device_ptr(T* raw) : pointer(raw) {}
+    template <class U> __device__ device_ptr(device_ptr<U> other) : pointer(other.pointer) {}
+    __device__ T* get() const { return pointer; }
+    __device__ T& operator*() const { return *pointer; }
+    __device__ T& operator[](ptrdiff_t at) const { return pointer[at]; }
+    __device__ device_ptr operator+(ptrdiff_t n) const { return device_ptr(pointer + n); }
+    __device__ ptrdiff_t operator-(device_ptr other) const { return pointer - other.pointer; }
+    __device__ device_ptr& operator++() { return *this = *this + 1; }
+    __device__ bool operator==(device_ptr other) const { return pointer == other.pointer; }
+    __device__ bool operator!=(device_ptr other) const { return pointer != other.pointer; }
+};
+
+template <class T> __device__ device_ptr<T> device_pointer_cast(T* raw) {
+    return device_ptr<T>(raw);
+}
+template <class T> __device__ T* raw_pointer_cast(T* raw) { return raw; }
+template <class T> __device__ T* raw_pointer_cast(device_ptr<T> wrapped) { return wrapped.get(); }
+
+}  // namespace thrust
