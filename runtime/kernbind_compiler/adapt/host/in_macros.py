@@ -21,31 +21,29 @@ def launchers(outlines: Outlines, names: set[str]) -> Iterator[tuple[Declaration
     `names` are those of the host's functions outside macros.
     """
     macros = outlines.macros
-    for file in outlines.files.values():
-        for _, _, body in definitions(file.tokens):
-            if macros.may_give((token.text for token in body), _KERNEL):
-                for each in split(body, macros):
-                    is_function = each.kind is Kind.FUNCTION and not is_marked(macros, each)
-                    is_instance = "template" in each.head and not names.isdisjoint(each.names)
-                    launches = macros.may_give(_words(body, each), _LAUNCH)
-                    if is_function and (is_instance or launches):
-                        yield each, file
+    for file, _, _, body in _definitions(outlines):
+        if macros.may_give((token.text for token in body), _KERNEL):
+            for each in split(body, macros):
+                is_function = each.kind is Kind.FUNCTION and not is_marked(macros, each)
+                is_instance = "template" in each.head and not names.isdisjoint(each.names)
+                launches = macros.may_give(_words(body, each), _LAUNCH)
+                if is_function and (is_instance or launches):
+                    yield each, file
 
 
 def unmarked(outlines: Outlines) -> dict[str, list[tuple[Outline, Declaration, set[str]]]]:
     """The functions and methods with no space that each macro defines, with their words."""
     found = defaultdict[str, list[tuple[Outline, Declaration, set[str]]]](list)
-    for file in outlines.files.values():
-        for name, parameters, body in definitions(file.tokens):
-            given = {token.text for token in parameters or ()}
-            for each in (one for outer in split(body, outlines.macros) for one in outer.walk()):
-                # An argument may be its space, and a destructor shapes its class.
-                is_unsure = {"~", *given} & ({*each.head} - {*each.names})
-                stays = is_unsure or is_marked(outlines.macros, each)
-                if each.kind is Kind.FUNCTION and each.has_body and not stays:
-                    words = _words(body, each)
-                    if words.isdisjoint({"virtual", *COMPILE_TIME}):
-                        found[name].append((file, each, words))
+    for file, name, parameters, body in _definitions(outlines):
+        given = {token.text for token in parameters or ()}
+        for each in (one for outer in split(body, outlines.macros) for one in outer.walk()):
+            # An argument may be its space, and a destructor shapes its class.
+            is_unsure = {"~", *given} & ({*each.head} - {*each.names})
+            stays = is_unsure or is_marked(outlines.macros, each)
+            if each.kind is Kind.FUNCTION and each.has_body and not stays:
+                words = _words(body, each)
+                if words.isdisjoint({"virtual", *COMPILE_TIME}):
+                    found[name].append((file, each, words))
     return found
 
 
@@ -54,12 +52,17 @@ def overloads(outlines: Outlines) -> dict[str, set[str]]:
     functions = (d for file in outlines.files.values() for d in file.declarations)
     outside = {n for d in functions if is_marked(outlines.macros, d) for n in d.names}
     found = defaultdict[str, set[str]](set)
-    for file in outlines.files.values():
-        for name, _, body in definitions(file.tokens):
-            for each in split(body, outlines.macros):
-                if each.kind is Kind.FUNCTION and each.has_body:
-                    found[name] |= outside.intersection(each.names)
+    for _, name, _, body in _definitions(outlines):
+        for each in split(body, outlines.macros):
+            if each.kind is Kind.FUNCTION and each.has_body:
+                found[name] |= outside.intersection(each.names)
     return found
+
+
+def _definitions(
+    outlines: Outlines,
+) -> Iterator[tuple[Outline, str, list[Token] | None, list[Token]]]:
+    return ((file, *each) for file in outlines.files.values() for each in definitions(file.tokens))
 
 
 def _words(body: list[Token], declaration: Declaration) -> set[str]:
