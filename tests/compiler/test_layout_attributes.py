@@ -70,3 +70,14 @@ def test_attribute_that_names_a_member_is_refused():
 def test_attribute_under_a_condition_moves_no_line():
     source = f"struct S {FIELDS}\n#if 1\n{PACKED}\n#endif\n;\n__global__ void k() {{ absent; }}"
     assert error_of(source).location.line == 6
+
+
+@pytest.mark.parametrize(("end", "brace"), [(f"{PACKED};", "}"), (f"}} {PACKED};", "")])
+def test_attribute_in_a_macro_that_ends_the_struct_is_refused(end, brace):
+    source = f"#define END {end}\nstruct S {{ char a; int b; {brace} END\n"
+    assert "before_the_name" in error_of(source + "__global__ void k(S s) {}").message
+
+
+def test_empty_member_may_take_no_room():
+    source = "struct E {}; struct S { [[no_unique_address]] E e; int a; };"
+    assert results_of(source, "sizeof(S)") == [4]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 
 from kernbind_compiler.adapt.edits import Edit, edited
 from kernbind_compiler.adapt.trailing import Run
@@ -23,29 +24,28 @@ _STRUCTURE = frozenset(";{}")
 _GNU_LIST = re.compile(r"(_*gnu_* :: \w+( \( [^:]* \))?( , |$))+")
 # Ahead of the body, a member's name would be unknown, or would quietly mean something outside.
 _REFUSAL = "an_attribute_after_the_brace_cannot_name_a_member"
+_UNMOVABLE = " __align__(write_this_layout_attribute_before_the_name_of_its_struct) "
 
 
 class Attributes:
     def __init__(self, outlines: Outlines) -> None:
         macros = self._macros = outlines.macros
-        own = {
+        giving = {
+            n for n in macros if macros.may_give([n], _LAYOUT) and macros.may_give([n], _CALLED)
+        }
+        own = {name for name in giving if not macros.may_give([name], _STRUCTURE)}
+        leading = {
             name
-            for name in macros
-            if macros.may_give([name], _LAYOUT)
-            and macros.may_give([name], _CALLED)
-            and not macros.may_give([name], _STRUCTURE)
+            for file in (outlines.files.values() if giving else ())
+            for name, _, body in definitions(file.tokens)
+            if name in giving and body and macros.may_give([body[0].text], _CALLED)
         }
         self._attributes = _CALLED | own
-        self._wrappers = own & macros.callable
+        self._wrappers = (own & macros.callable) - leading
         """They add an attribute after their argument, as in `PACKED(struct S { })`."""
-        for file in outlines.files.values() if self._wrappers else ():
-            for name, parameters, body in definitions(file.tokens):
-                if body and body[0].text not in {
-                    "__VA_ARGS__",
-                    *(e.text for e in parameters or ()),
-                }:
-                    self._wrappers -= {name} if macros.may_give([body[0].text], _CALLED) else set()
-        names = "|".join(map(re.escape, self._attributes))
+        self._enders = leading - own
+        """They give an attribute and then end the declaration, so they cannot be moved."""
+        names = "|".join(map(re.escape, self._attributes | self._enders))
         # Most files have none, and need not be cut into tokens.
         self._sign = re.compile(
             rf"(?:\}}|#\s*el.*+)(?:[\s\\]|(?://|#).*+|/\*(?s:.*?)\*/)*+(?:{names})\b|gnu_*\s*::"
@@ -62,6 +62,10 @@ class Attributes:
                 yield from _respelt(tokens[at : run.closers[at] + 1])
             elif token.text in CLASS_KEYS and (opener := self._body(run, at)):
                 yield from self._ahead(run, at, opener)
+        # A macro's body may close a struct that it did not open.
+        closes = run.words[0] == "}" and run.words[1] in self._attributes
+        if closes and self._macros.may_give(takewhile(";".__ne__, run.words), _LAYOUT):
+            yield Edit(tokens[0].end, tokens[0].end, _UNMOVABLE)
 
     def _ahead(self, run: Run, key: int, opener: int) -> Iterator[Edit]:
         words, end, closer = run.words, run.tokens[key].end, run.closers[opener]
@@ -74,7 +78,7 @@ class Attributes:
             for at in inside
             if words[at + 1] in ("=", ";") and is_name(words[at - 1]) and words[at - 1] != "return"
         } - _LAYOUT
-        parts = []
+        parts = [_UNMOVABLE] * (words[closer + 1] in self._enders)
         for found, conditions in run.trailing(key, closer, self._attributes):
             if self._macros.may_give((each.text for each in found), _LAYOUT):
                 yield from (Edit(each.start, each.end, " " * len(each.text)) for each in found)

@@ -30,5 +30,11 @@ def is_shown(outlines: Outlines, error: ProgramDiagnostic) -> bool:
     return bool(_SAYS_SO.search(error.message.partition("\n")[0]))
 
 
+def changes_layout(outlines: Outlines) -> bool:
+    """nvcc heeds `[[no_unique_address]]` in C++17 too. NVRTC quietly ignores it there."""
+    files = (each for each in outlines.files.values() if "no_unique_address" in each.text)
+    return any(token.text == "no_unique_address" for file in files for token in file.tokens.code)
+
+
 def may_help(error: ProgramDiagnostic) -> bool:
     return error.location is not None and not _LACKS.match(error.message)

@@ -108,7 +108,10 @@ REPAIRS = (
         joins=True,
     ),
     Repair(
-        "cpp20-syntax", lambda u, _: u.use_cpp20(), error=lambda u, e: cpp20.is_shown(u.outlines, e)
+        "cpp20-syntax",
+        lambda u, _: u.use_cpp20(),
+        source=lambda u: cpp20.changes_layout(u.outlines),
+        error=lambda u, e: cpp20.is_shown(u.outlines, e),
     ),
     Repair("host-types", lambda u, e: u.host.widen(e), error=_host_code),
     Repair(
