@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import kernbind as kb
+from kernbind_runtime.drivers.emulator.queue import Crew
 from tests.behaviour.gate import GATE, Gate
 from tests.support import SAXPY, run_script
 
@@ -146,3 +147,29 @@ def test_streams_run_side_by_side_and_keep_no_threads(emulator):
     while threading.active_count() > before + 1 and time.monotonic() < deadline:
         time.sleep(0.01)
     assert threading.active_count() <= before + 1
+
+
+def test_a_thread_that_finishes_while_another_is_hired_leaves_no_more_standing_by(monkeypatch):
+    crew, hire = Crew(), Crew._hire
+    finish, finished = threading.Event(), threading.Semaphore(0)
+    running = threading.Semaphore(0)
+
+    def job():
+        running.release(), finish.wait(), finished.release()
+
+    def hire_slowly(self):
+        finish.set()
+        time.sleep(0.2)
+        hire(self)
+
+    for _ in range(2):
+        crew.calls.put(job), running.acquire()
+    monkeypatch.setattr(Crew, "_hire", hire_slowly)
+    crew.calls.put(job)
+    for _ in range(3):
+        finished.acquire()
+    deadline = time.monotonic() + 10
+    while len(crew._threads) > 2 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert len(crew._threads) == 2
+    crew.dismiss()

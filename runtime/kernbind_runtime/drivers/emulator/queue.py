@@ -29,7 +29,8 @@ class Crew:
         self._threads: set[threading.Thread] = set()
         self._standing_by = 0
         self._lock = threading.Lock()
-        self._hire()
+        with self._lock:
+            self._hire()
 
     def dismiss(self) -> None:
         """Return once all jobs are done, and all threads have ended."""
@@ -39,21 +40,20 @@ class Crew:
                 thread.join()
 
     def _hire(self) -> None:
+        """Under the lock that found none standing by, or those that finish meanwhile stay too."""
         # A daemon, or an endless kernel would keep the process from exiting.
         thread = threading.Thread(target=self._work, name="kernbind-stream", daemon=True)
-        with self._lock:
-            thread.start()
-            self._threads.add(thread)
-            self._standing_by += 1
+        thread.start()
+        self._threads.add(thread)
+        self._standing_by += 1
 
     def _work(self) -> None:
         for call in iter(self.calls.get, None):
             with self._lock:
                 self._standing_by -= 1
-                is_last = not self._standing_by
-            if is_last:
-                with suppress(RuntimeError):  # At the system's limit, queues take turns.
-                    self._hire()
+                if not self._standing_by:
+                    with suppress(RuntimeError):  # At the system's limit, queues take turns.
+                        self._hire()
             call()
             with self._lock:
                 if self._standing_by >= _MOST_STANDING_BY:
