@@ -26,7 +26,7 @@ from .wording import retold, reworded
 _NEWER_ARCHS = ("sm_90", "sm_100", "sm_120")
 _MAY_NEED_NEWER = re.compile(
     r"\.target|is undefined|has no member|no instance of|namespace name|#error|cluster"
-    r"|this GPU architecture"
+    r"|this GPU architecture|too much shared data"
 )
 # The command words these better, since it can give the flag to type.
 _ONLY_TEMPLATES = re.compile(r"has no kernels yet, only templates")

@@ -58,8 +58,11 @@ def translate_kernel(
         raise Unsupported("the emulator runs only PTX with `.address_size 64`")
     if plan.deepest(lambda function: function.frame_bytes) > _MAX_LOCAL_BYTES:
         raise Unsupported(f"CUDA gives a thread {_MAX_LOCAL_BYTES >> 10} KiB of local memory")
-    if plan.static_shared_bytes > _MAX_STATIC_SHARED_BYTES:
-        raise Unsupported(f"sm_80 has {_MAX_STATIC_SHARED_BYTES >> 10} KiB of static shared memory")
+    if plan.static_shared_bytes > _MAX_STATIC_SHARED_BYTES and not plan.unit.is_specific:
+        raise Unsupported(
+            f"CUDA gives a kernel {_MAX_STATIC_SHARED_BYTES >> 10} KiB of static shared memory, "
+            "and more only if it is built for one GPU, such as sm_90a"
+        )
     if gangs and not model:
         from .inlining import inlined
 

@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import kernbind as kb
@@ -132,6 +133,7 @@ def test_the_guess_for_a_template_of_many_numbers_is_small(tmp_path):
         ("", "atomicAdd(p, p[1]);"),
         ("", 'asm volatile("wgmma.fence.sync.aligned;");'),
         ("__block_size__((32, 1, 1))", ""),
+        ("", "__shared__ volatile float s[1 << 14]; s[threadIdx.x] = p->x;"),
     ],
 )
 def test_file_for_a_newer_gpu_is_bound_for_it_with_a_warning(tmp_path, head, body):
@@ -142,6 +144,17 @@ def test_file_for_a_newer_gpu_is_bound_for_it_with_a_warning(tmp_path, head, bod
     assert "sm_90" not in module.read_text()
     assert imported(module).load(kb.emulator(arch="sm_90")).program.kernel_names == ("k",)
     assert kernbind("bind", source, "-o", module, "--arch", "sm_80").exit_code == 1
+
+
+def test_hopper_gives_a_kernel_all_of_its_shared_memory_as_static():
+    source = """__global__ void k(int* p) {
+        __shared__ int s[227 << 8];
+        for (int i = 0; i < 227 << 8; ++i) s[i] = i;
+        *p = s[*p];
+    }"""
+    last = np.array([(227 << 8) - 1], np.int32)
+    kb.emulator(arch="sm_90").compile(source).kernel("k").launch([last], 1, 1)
+    assert last == (227 << 8) - 1
 
 
 def test_found_instance_is_bound_with_clang_too(tmp_path, monkeypatch):

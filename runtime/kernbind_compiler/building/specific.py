@@ -13,7 +13,7 @@ from kernbind_compiler.inputs.arch import Arch
 
 # A source that tests these macros compiles without them too, into kernels that trap or do nothing.
 _ASKS = re.compile(r"wgmma|setmaxnreg|tcgen05|__CUDA_ARCH_(?:FEAT_|SPECIFIC|FAMILY_SPECIFIC)")
-_LACKS = re.compile(r"on \.target 'sm_\d+'|_SM_\d+[af]")
+_LACKS = re.compile(r"on \.target 'sm_\d+'|_SM_\d+[af]|uses too much shared data")
 TOO_NEW = re.compile(r"\b(wgmma|tcgen05|cp\.async\.bulk|setmaxnreg|stmatrix)\b")
 """Instructions that no GPU before `sm_90` has."""
 
