@@ -445,3 +445,19 @@ def test_suggestion_writes_out_a_default_that_is_not_last():
         static_assert(M == N * 3 + 1); }"""
     [suggested] = working_instances(build(source, None, SM_80).image, ["k"], SM_80)
     assert build(source, ProgramOptions(entries=[suggested]), SM_80).image.entries
+
+
+def test_template_of_another_file_is_not_suggested_and_costs_no_other_instance():
+    source = """template <int N> __global__ void far(int*);
+    template <int N> __global__ void near(int*);
+    template <int N> __global__ void near(int*, int) {}
+    void go(int* p) { far<1><<<1, 1>>>(p); near<2><<<1, 1>>>(p, 1); }"""
+    built = build_with_instances(source, None, SM_80)
+    assert [len(each.parameters) for each in built.image.entries] == [2]
+    assert working_instances(built.image, ["far"], SM_80) == ()
+
+
+def test_dispatch_is_followed_through_a_name_that_pytorch_joins():
+    text = """#define WITH_CUDA(...) using T = int; __VA_ARGS__();
+    void f() { C10_CONCATENATE(WITH_, CUDA)([&] { v<T>; }) }"""
+    assert search(text).names == ("v<int>",)

@@ -29,6 +29,8 @@ from kernbind_compiler.toolkit.log import FRONT_END_FAILED, GENERATED_PTX, parse
 from kernbind_contract import ProgramDiagnostic, Severity
 
 UNDEFINED_MACRO = re.compile(r'identifier "(_?[A-Z][A-Z0-9_]+)" is undefined')
+_ENTRY = re.compile(r"^(?!\.extern)[.\w \t]*\.entry\s+([\w$]+)", re.M)
+_ONLY_DECLARED = ProgramDiagnostic(Severity.ERROR, "its template is declared and not defined")
 _USES = "<instances>"
 _USED_AT = re.compile(rf"at line (\d{{1,9}}) of {_USES}")
 
@@ -60,8 +62,12 @@ class Trial:
             chosen = options.unoptimised() if self._haste else options
             attempt = compile_with_repairs(self.bundle, chosen, arch)
             if attempt.output.succeeded:
-                self._last = attempt, chosen
                 symbols = dict(zip(options.entries, attempt.output.symbols, strict=True))
+                defined = set(_ENTRY.findall(attempt.output.ptx))
+                if declared := [each for each in names if symbols[each] not in defined]:
+                    self.reasons |= dict.fromkeys(declared, _ONLY_DECLARED)
+                    continue
+                self._last = attempt, chosen
                 return {name: symbols[name] for name in names}
             if self._haste and not FRONT_END_FAILED.search(attempt.output.log):
                 self._haste = False  # The fault may lie in code that the optimiser removes.

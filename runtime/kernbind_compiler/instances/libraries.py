@@ -11,6 +11,10 @@ from kernbind_compiler.instances.words import UNKNOWN, Part, items, path, spelt
 from kernbind_compiler.outline.templates import Words
 
 DISPATCH = re.compile(r"(?:AT|THO)_(?:DISPATCH_(?!SWITCH)\w+|PRIVATE_CASE_TYPE\w*)")
+MACROS = """#define C10_CONCATENATE_IMPL(a, b) a##b
+#define C10_CONCATENATE(a, b) C10_CONCATENATE_IMPL(a, b)
+#define C10_MACRO_EXPAND(text) text
+"""
 _SCALARS = {
     "Byte|UInt8": "uint8_t",
     "Char|Int8": "int8_t",

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from kernbind_compiler.instances import libraries
 from kernbind_compiler.instances.arithmetic import value_of
 from kernbind_compiler.instances.words import Budget, after, word_at
 from kernbind_compiler.outline.files import Outline, Outlines
@@ -34,7 +35,7 @@ class _Macro(NamedTuple):
 def preprocessed(outlines: Outlines, ahead: str, budget: Budget) -> Words:
     """`ahead` holds the directives that the options stand for."""
     reader = _Preprocessor(outlines, budget)
-    reader.read(tokenize(ahead), 0)
+    reader.read(tokenize(libraries.MACROS + ahead), 0)
     reader.include(next(iter(outlines.files.values())), 0)
     return tuple(reader.words)
 

@@ -380,9 +380,9 @@ def _is_rival(other: Entity, kernel: Entity, given: Sequence[Words]) -> bool:
     """Whether these template arguments name it too, and only its parameters tell it apart."""
     differs = [each.type for each in other.parameters] != [each.type for each in kernel.parameters]
     is_complete = all(each.default or each.is_pack for each in other.head[len(given) :])
-    return (
-        bool(other.head and other.words) and differs and is_complete and _takes(other, given, None)
-    )
+    # A prototype may spell the same types in another way.
+    is_other = differs and (other.words or len(other.parameters) != len(kernel.parameters))
+    return bool(other.head and is_other) and is_complete and _takes(other, given, None)
 
 
 def _ends_name(word: str) -> bool:
