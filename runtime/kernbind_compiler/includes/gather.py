@@ -9,9 +9,11 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +33,8 @@ _NAME = r'("[^"\n]++"|<[^<>\n]++>)'
 _INCLUDE = re.compile(rf"#{_GAP}include\b{_GAP}{_NAME}?")
 _HAS_INCLUDE = re.compile(rf"__has_include{_GAP}\({_GAP}{_NAME}")
 _FILE_NAME = re.compile(r"(?<![\w./+-])[\w./+-]+\.(?:h|hh|hpp|hxx|cuh|cu|inc|inl|def)\b")
+_DEFINES_PATH = re.compile(rf"#{_GAP}define\b{_GAP}(\w++){_GAP}([\w./+-]++)\s*+(?:$|/[/*])")
+_MOST_SPELLINGS = 1024
 
 
 class Include(NamedTuple):
@@ -94,6 +98,7 @@ class _Gatherer:
         self._candidates = {
             name: None for _, body in options.defines for name in _FILE_NAME.findall(body)
         }
+        self._meanings = defaultdict(list, {name: [body] for name, body in options.defines})
 
     def run(self) -> Bundle:
         roots = dict.fromkeys([self._main, *map(self._linked, self._options.link)])
@@ -110,12 +115,19 @@ class _Gatherer:
             batch, scanned = self._files[scanned:], len(self._files)
             for file in batch:
                 file.includes = list(self._scan(file))
+            candidates = self._candidates if self._computing else ()
+            names = [each for name in candidates for each in self._spellings(name)]
             for includer in self._computing:
-                for name in self._candidates:
+                for name in names:
                     if name not in indirect and (found := self._resolve(name, includer, True)):
                         indirect[name] = found
         parts = tuple(self._part(root, indirect) for root in roots if len(roots) > 1)
         return Bundle(self._files, indirect, parts)
+
+    def _spellings(self, name: str) -> Iterator[str]:
+        """What `STRING(CASE/constants.h)` may come to, under any definitions of its macros."""
+        choices = ([word, *self._meanings.get(word, ())] for word in re.split(r"(\W+)", name))
+        return map("".join, islice(product(*choices), _MOST_SPELLINGS))
 
     def _linked(self, name: str) -> File:
         if found := self._in_memory(posixpath.normpath(name)):
@@ -156,6 +168,8 @@ class _Gatherer:
             else:
                 named = list(_HAS_INCLUDE.finditer(directive))
                 self._candidates |= dict.fromkeys(_FILE_NAME.findall(directive))
+                if defined := _DEFINES_PATH.match(directive):
+                    self._meanings[defined[1]].append(defined[2])
                 if include and file not in self._computing:
                     self._computing.append(file)
             for each in named:
