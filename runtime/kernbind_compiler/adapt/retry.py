@@ -17,7 +17,7 @@ from kernbind_compiler.toolkit import nvrtc
 from kernbind_compiler.toolkit.log import FRONT_END_FAILED, GENERATED_PTX, parse_log
 from kernbind_contract import ProgramDiagnostic, Severity
 
-# Each attempt clears up to a hundred errors, which is where NVRTC stops.
+# Each attempt clears no more errors than NVRTC reports.
 _MOST_ATTEMPTS = 32
 _FATAL = re.compile("(cannot|could not) open source file|#error")
 # Of recent compiles with no entries, by a hash of all that their front end was given.

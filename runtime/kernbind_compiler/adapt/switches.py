@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 from kernbind_compiler.outline.declarations import Declaration
 from kernbind_compiler.outline.files import Outline, Outlines
@@ -22,6 +23,7 @@ _MOST_WAYS = 4
 _KEYWORD = frozenset({"__global__"})
 _Way: TypeAlias = tuple[str, ...]
 """The undefined macros that a declaration lies under."""
+_places: WeakKeyDictionary[Outlines, _Places] = WeakKeyDictionary()
 
 
 def undefined(outlines: Outlines) -> list[str]:
@@ -101,8 +103,9 @@ def _is_undefined(outlines: Outlines, macro: str) -> bool:
 
 
 def _asked_for(outlines: Outlines, found: Iterable[tuple[Outline, Declaration]]) -> list[str]:
-    places = _Places(outlines, lambda guard: not _OF_THE_COMPILER.match(guard.macro))
-    ways = (min(places.ways(file, each.start), key=len) for file, each in found)
+    if outlines not in _places:  # Each of a hundred errors may ask.
+        _places[outlines] = _Places(outlines, lambda guard: not _OF_THE_COMPILER.match(guard.macro))
+    ways = (min(_places[outlines].ways(file, each.start), key=len) for file, each in found)
     return list(dict.fromkeys(macro for way in ways for macro in way))
 
 

@@ -58,6 +58,11 @@ class Declaration:
         return self.head[:1] == ["using"] and "::" in self.head
 
     @property
+    def is_special(self) -> bool:
+        """Whether it is a whole specialisation or an explicit instantiation."""
+        return self.head[:1] == ["template"] and not self.is_template
+
+    @property
     def is_announcement(self) -> bool:
         """Whether it is like `class Node;`."""
         return not self.has_body and self.kind is Kind.TYPE and self.head[-2:-1] in _ANNOUNCERS
@@ -154,6 +159,14 @@ class _Splitter:
                 found.names, found.owner = [word], name if before == "::" else ""
                 bracket = next((i for i in range(at + 2, end) if words[i] == "("), end)
                 return self._function(found, bracket, end)
+            elif (
+                word == "("
+                and words[at + 1] in ("*", "&")
+                and words[at + 3] == "("
+                and not (is_settled or is_alias)
+            ):
+                found.names = [words[at + 2]]  # A function that returns what the next branch reads.
+                return self._function(found, at + 3, end)
             elif word == "(" and words[at + 1] in ("*", "&"):  # A pointer to a function or array.
                 found.names += filter(is_name, words[at : self._after(at)])
                 name, is_settled, at = "", True, self._after(at)
@@ -277,10 +290,19 @@ class _Splitter:
 
     def _after_value(self, at: int, end: int, stop: str) -> int:
         """Skip an initialiser, a bit-field's width or a list of bases."""
-        stops = (";", stop) if stop == "{" else (";", ",")
-        while at < end and self._words[at] not in stops:
+        words, depth, comma = self._words, 0, 0
+        while at < end and words[at] not in (";", stop) and not (comma and words[at] == "="):
+            if words[at] == "," and not stop:
+                comma = comma or at  # It ends the value, unless a `>` shows that `<` opened a list.
+                if not depth:
+                    break
+            elif words[at] == "<" and is_name(words[at - 1]):
+                depth += 1
+            elif words[at] == ">" and depth:
+                depth -= 1
+                comma = comma if depth else 0
             at = self._after(at)
-        return at
+        return comma or at
 
     def _count(self, at: int, end: int) -> int:
         count = int(at < end and self._words[at:end] != ["void"])

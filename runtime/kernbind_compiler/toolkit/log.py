@@ -9,6 +9,8 @@ from kernbind_contract import KernelResources, ProgramDiagnostic, Severity, Sour
 
 GENERATED_PTX = "<generated PTX>"
 FRONT_END_FAILED = re.compile(r"\d errors? detected|Error limit reached")
+MOST_ERRORS = 100
+"""NVRTC stops there."""
 _SEVERITIES = {
     "error": Severity.ERROR,
     "fatal": Severity.ERROR,

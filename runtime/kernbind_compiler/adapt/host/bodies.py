@@ -20,6 +20,7 @@ from kernbind_contract import ProgramDiagnostic
 
 DEFINITIONS = "template <class _T> __device__ _T __kb_absent();\n"
 _UNDEFINED = re.compile(r"^\.extern\s+\.func\s+(?:\(.*?\)\s*)?(_Z\w+)", re.M)
+_CALLED = re.compile(r"\boperator\b|\w++(?=[(<\[])")
 
 
 class Bodies:
@@ -48,7 +49,7 @@ class Bodies:
     def are_called(self, ptx: str) -> bool:
         """Only the assembler would notice, and not every build runs it."""
         undefined = map(demangle, _UNDEFINED.findall(ptx) if self._removed else ())
-        return not all(self._removed.isdisjoint(re.findall(r"\w+", each)) for each in undefined)
+        return not self._removed.isdisjoint(_CALLED.findall(" ".join(undefined)))
 
     def _remove_default(self, file: Outline, field: Declaration, offset: int) -> bool:
         tokens = file.tokens.between(field.start, field.end)
@@ -67,8 +68,7 @@ class Bodies:
             return False
         self._removed.update(function.names)
         # Outside its class, only a specialisation of a method may be declared again.
-        is_special = "template" in function.head and not function.is_template
-        first = function.start if function.owner and not is_special else start + 1
+        first = function.start if function.owner and not function.is_special else start + 1
         for span in spans(file, Declaration(function.scope, first, function.end)):
             self._patches.write(file, *span)
         return True

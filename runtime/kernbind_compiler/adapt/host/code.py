@@ -8,17 +8,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import takewhile
 
 from kernbind_compiler.adapt.host import in_macros, report
 from kernbind_compiler.adapt.host.blanks import missing_name, without
 from kernbind_compiler.adapt.host.launches import Launches
 from kernbind_compiler.adapt.host.spaces import COMPILE_TIME, SPACES, is_marked
 from kernbind_compiler.adapt.host.unevaluated import evaluated, only_asked_about
+from kernbind_compiler.image import names
 from kernbind_compiler.outline.declarations import CLASS_KEYS, Declaration, Kind
 from kernbind_compiler.outline.files import Outline, Outlines
 from kernbind_compiler.outline.tokens import tokenize
+from kernbind_compiler.toolkit.log import MOST_ERRORS
 from kernbind_contract import ProgramDiagnostic, SourceLocation
 
 _THREAD_NAMES = frozenset({"threadIdx", "blockIdx", "__syncthreads"})
@@ -30,6 +33,7 @@ _LIBRARIES = ("std", "cuda", "cub", "thrust", "at", "c10", "torch")
 _INSTANTIATED_AT = re.compile(r"at line (\d{1,9})(?: of (.*))?$", re.M)
 _SIGN_OF_HOST = re.compile("(?<!lambda is not allowed in )JIT mode|dynamic initialization")
 _ONLY_FOR_HOST = "A function explicitly marked as a __host__ function"
+_NO_KERNEL = re.compile(r"Undefined reference to '(\w+)'")
 _OTHER_FORM = "declaration is incompatible with template parameter"
 _CONST = frozenset({"const", "__const", "__const__"})
 
@@ -87,7 +91,7 @@ class HostCode:
             self._blanked = gone, without(self._outlines, gone)
         return self._blanked[1]
 
-    def widen(self, errors: Iterable[ProgramDiagnostic]) -> bool:
+    def widen(self, errors: Sequence[ProgramDiagnostic]) -> bool:
         """Set aside what these errors lie in, where no kernel needs it. False if there is none."""
         needed, gone = self._needed(), self._gone()
         before, tried = len(self._aside), set(self._aside)
@@ -105,9 +109,20 @@ class HostCode:
                 serves_host = SPACES.isdisjoint(words) or words & (_HOST_NAMES | gone)
                 if serves_host and declaration not in needed:
                     self._aside[declaration] = file
+        if len(errors) >= MOST_ERRORS:
+            self._set_aside_namespaces(list(self._aside)[before:], needed)
         if len(self._aside) > before:
             self._set_aside_dependants(list(self._aside)[before:])
         return len(self._aside) > before
+
+    def _set_aside_namespaces(self, faulty: list[Declaration], needed: set[Declaration]) -> None:
+        """A library for the host would otherwise take a compile for each hundred errors."""
+        unused = {each.scope[:1] for each in faulty} - {each.scope[:1] for each in needed}
+        unused -= {(), *((name,) for name in _LIBRARIES)}
+        for file in self._outlines.files.values():
+            for each in file.declarations:
+                if each.scope[:1] in unused and each.kind in (Kind.TYPE, Kind.FUNCTION):
+                    self._aside[each] = file
 
     def _idle_at(
         self, error: ProgramDiagnostic, gone: set[str]
@@ -117,8 +132,8 @@ class HostCode:
             is_inherited = each.is_import and each not in file.declarations
             is_other_form = each.is_announcement and error.message.startswith(_OTHER_FORM)
             is_of_host = (  # An instance of a host template that has a kernel's name.
-                each.head[:1] == ["template"]
-                and not (each.has_body or each.is_template or self._is_marked(each))
+                each.is_special
+                and not (each.has_body or self._is_marked(each))
                 and not gone.isdisjoint(each.names)
             )
             if is_other_form or is_of_host or (is_inherited and missing_name(error) in gone):
@@ -267,10 +282,11 @@ class HostCode:
         )
 
     def _words(self, file: Outline, declaration: Declaration) -> set[str]:
-        """All that it may mention, but for its members that are set aside."""
+        """All that it may mention, but for its friend classes and members that are set aside."""
         tokens, start = [], declaration.start
         for member in declaration.walk():
-            if member in self._aside and member is not declaration and member.start >= start:
+            is_idle = member in self._aside or (member.is_announcement and "friend" in member.head)
+            if is_idle and member is not declaration and member.start >= start:
                 tokens += file.tokens.between(start, member.start)
                 start = member.end
         tokens += file.tokens.between(start, declaration.end)
@@ -296,16 +312,24 @@ class HostCode:
         # What is in a namespace waits until the kernels can see into it.
         seen = {*self._opened(), *self._entry_words, *(n for _, d in pending for n in d.scope[:1])}
         waiting = defaultdict[str, list[tuple[Outline, Declaration]]](list)
+        namespaces = {d.scope[0] for each in by_name.values() for _, d in each if d.scope}
         while pending:
             file, declaration = pending.pop()
-            if declaration.scope and declaration.scope[0] not in seen:
-                waiting[declaration.scope[0]].append((file, declaration))
+            if unseen := self._gates(file, declaration, namespaces) - seen:
+                waiting[min(unseen)].append((file, declaration))
                 continue
             needed.add(declaration)
             seen |= (words := self._words(file, declaration))
             for word in words:
                 pending += (*by_name.pop(word, ()), *waiting.pop(word, ()))
         return needed
+
+    def _gates(self, file: Outline, declaration: Declaration, namespaces: set[str]) -> set[str]:
+        """The namespaces that a kernel must see into to use it: two for `std::hash<json::Key>`."""
+        if declaration.scope == ("std",) and declaration.is_special:
+            tokens = file.tokens.between(declaration.start, declaration.end)
+            return namespaces.intersection(takewhile("{".__ne__, (each.text for each in tokens)))
+        return {*declaration.scope[:1]}
 
     def _overloads_in(self, file: Outline, use: Declaration) -> set[str]:
         """Without the macro that adds one, a call would quietly pick another."""
@@ -338,6 +362,11 @@ class HostCode:
 
     def _blamed(self, error: ProgramDiagnostic) -> Iterator[tuple[Outline, Declaration]]:
         at = error.location
+        if found := _NO_KERNEL.match(error.message):  # A table for the host lists another file's.
+            name = names.declaration(found[1])[0].partition("<")[0].rpartition("::")[2]
+            for file in self._outlines.files.values():
+                variables = (each for each in file.declarations if each.kind is Kind.VARIABLE)
+                yield from ((file, each) for each in variables if name in self._words(file, each))
         if at is None or error.message.startswith(("static assertion", "#error")):
             return
         places = [(at.file, at.line, at.column)]
