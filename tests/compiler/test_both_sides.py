@@ -1,10 +1,14 @@
 """What kernels share with host code: macros from flags, layouts, sizes and library types."""
 
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 
 import kernbind as kb
 from kernbind_compiler import Target, build
+from kernbind_compiler.adapt.standard.containers import _CONTAINERS
 from kernbind_contract import ProgramOptions, Severity
 from tests.compiler.building import SAXPY, error_of, names_of, types_of
 
@@ -194,3 +198,35 @@ def test_torch_helpers_give_way_to_those_of_an_extension():
     }"""
     calls = "WARP_SHFL_XOR(1, 1)", "atomicAdd((at::Half*)0, at::one())", "at::one()", "offset(4)"
     assert results_of(source, *calls) == [5, 7, 1, np.arange(6).reshape(3, 2).T.flat[4]]
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs GCC")
+def test_each_of_the_hosts_classes_has_the_size_that_gcc_gives_it(tmp_path):
+    types = [
+        f"{name}<{', '.join('int' for _ in parameters.split(','))}>" if parameters else name
+        for name, (parameters, _) in _CONTAINERS.items()
+        if name.startswith("std::") and name != "std::function"
+    ]
+    fields = "".join(f"{type} f{at};\n" for at, type in enumerate(types))
+    sizes = results_of(
+        f"struct S {{\n{fields}}};{MAIN}", *(f"sizeof(S::f{n})" for n in range(len(types)))
+    )
+    checks = (f"static_assert(sizeof({t}) == {n:.0f});" for t, n in zip(types, sizes, strict=True))
+    (tmp_path / "sizes.cpp").write_text("\n".join(["#include <bits/stdc++.h>", *checks]))
+    subprocess.run(["g++", "-std=c++17", "-fsyntax-only", tmp_path / "sizes.cpp"], check=True)
+
+
+def test_struct_may_hold_a_tensor_or_point_to_any_class_of_the_host():
+    source = """#include <torch/extension.h>
+    #include <thrust/device_vector.h>
+    struct Job {
+        torch::Tensor input;
+        thrust::device_vector<int> work;
+        const std::regex* pattern;
+        std::valarray<float>* weights;
+        cusparseMatDescr_t matrix;
+        int n;
+    };
+    __global__ void k(Job job) {}"""
+    job = build(source, None, Target("sm_80")).image.entries[0].parameters[0].type
+    assert [field.offset for field in job.fields] == [0, 8, 8 + 32, 48, 56, 64]

@@ -8,6 +8,7 @@ import kernbind as kb
 from kernbind_compiler import Target, build, working_instances
 from kernbind_compiler.adapt.host.code import HostCode
 from kernbind_compiler.outline.files import Outlines
+from kernbind_compiler.toolkit import nvrtc
 from kernbind_contract import ProgramOptions, Severity, SourceLocation
 from tests.compiler.building import SAXPY, error_of, image_of, names_of, write
 from tests.compiler.test_both_sides import results_of
@@ -198,3 +199,67 @@ def test_class_goes_with_its_base_though_that_is_announced():
     source = """class Node; class Node { std::ostream* out; };
     struct Value : Node, std::pair<Node, Node> {};"""  # NVRTC crashes on this with no `Node`.
     assert results_of(source + MAIN, "1") == [1]
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "int one(int) { return 1; }\nint (*chosen(int which))(int) { return one; }",
+        "__global__ void far(int*);\nstatic void (*const kernels[])(int*) = {far};",
+        """struct Key { int a; };
+        namespace std {
+        template <> struct hash<Key> { int operator()(Key k) const { return k.a; } };
+        }""",
+    ],
+)
+def test_what_only_the_host_uses_hides_no_later_function(host):
+    source = f"{host}\n__device__ int next(int hash) {{ return hash + 1; }}"
+    assert results_of(source + MAIN, "next(2)") == [3]
+
+
+def test_comma_among_template_arguments_declares_nothing():
+    text = "using A = Map<int, void*>; const int b = F<1, c>::value, d = e < 2, f = 3 > 1;"
+    (file,) = Outlines({"k": ("k", text)}, "").files.values()
+    assert [each.names for each in file.declarations] == [["A"], ["b", "d", "f"]]
+
+
+def test_library_for_the_host_goes_in_a_few_compiles(monkeypatch):
+    runs, run = [], nvrtc.run
+    monkeypatch.setattr(nvrtc, "run", lambda *given: runs.append(0) or run(*given))
+    types = "".join(f"struct T{n} {{ std::regex r; }};\n" for n in range(800))
+    source = f"""namespace json {{ {types} struct value {{ std::regex r; }}; }}
+    namespace std {{ template <> void swap<json::value>(json::value&, json::value&) {{}} }}
+    __device__ int second(int value, int other) {{ std::swap(value, other); return value; }}"""
+    assert results_of(source + MAIN, "second(1, 2)") == [2]
+    assert len(runs) < 6
+
+
+def test_friend_class_is_no_need_of_a_kernel():
+    source = """class World { std::regex r; };
+    struct Body { friend class World; int mass; };"""
+    result = build(f"{source} __global__ void k(Body b) {{}} {MAIN}", None, Target("sm_80"))
+    assert "host-types" in result.image.repairs
+    assert "host-members" not in result.image.repairs
+
+
+def test_function_of_another_file_is_reported_though_it_takes_a_class_that_lost_a_method():
+    source = """struct Vec { __device__ Vec(std::vector<int> v) { v.size(); } };
+    __device__ int dot(const Vec&); __global__ void k(Vec* v, int* p) { *p = dot(*v); }"""
+    assert "`dot(Vec const&)` is declared and not defined" in error_of(source + MAIN).message
+
+
+THROWS = """constexpr int half(int n) { if (n % 2) throw std::domain_error("odd"); return n / 2; }
+constexpr int third(int n) { return n % 3 ? throw std::domain_error("no") : n / 3; }
+"""
+
+
+def test_function_that_may_throw_gives_a_constant():
+    source = f"{THROWS} constexpr int a = half(8), b = third(9);{MAIN}"
+    assert results_of(source, "a", "b") == [4, 3]
+
+
+def test_function_that_does_throw_gives_no_value():
+    constant = "__global__ void k(int* p) { constexpr int n = half(7); *p = n; }"
+    assert build(THROWS + constant + MAIN, None, Target("sm_80")).image is None
+    with pytest.raises(kb.KernelFaultError):
+        results_of(THROWS + MAIN, "third(threadIdx.x + 1)")

@@ -125,3 +125,25 @@ def test_own_header_may_have_a_system_headers_name(tmp_path):
     }
     folders = [tmp_path / "system", tmp_path / "include"]
     assert names_of(image_of(write(tmp_path, files), include_dirs=folders)) == ["mine"]
+
+
+def test_header_is_found_by_a_name_that_macros_spell(tmp_path):
+    source = """#define QUOTED(text) #text
+    #define STRING(text) QUOTED(text)
+    #define FOLDER cases
+    #define HEADER STRING(FOLDER/CASE/real.h)
+    #include HEADER\n"""
+    path = write(tmp_path, {"k.cu": source + KERNEL, "cases/jet/real.h": REAL})
+    image = image_of(path, defines={"CASE": "jet"})
+    assert sizes(image) == sizes(rebuilt(image)) == [8]
+
+
+def test_library_that_asks_for_nvrtc_takes_no_macro_of_nvcc_from_the_source(tmp_path):
+    branches = "#ifdef __GNUC__\ntypedef double {0};\n#else\ntypedef float {0};\n#endif\n"
+    files = {
+        "k.cu": f"#include <lib/a.h>\n{branches.format('Own')}__global__ void k(Own, Theirs) {{}}",
+        "vendor/lib/a.h": '#include "b.h"\n' + branches.format("Theirs"),
+        "vendor/lib/b.h": "#ifdef __CUDACC_RTC__\n#endif",
+    }
+    image = image_of(write(tmp_path, files), include_dirs=[tmp_path / "vendor"])
+    assert sizes(image) == sizes(rebuilt(image)) == [8, 4]

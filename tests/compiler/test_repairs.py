@@ -30,6 +30,8 @@ CASES = {
     "restricted-values": """struct Map {};
         template <class T> __device__ void find(T __restrict__ map) { T __restrict__ copy; }
         __global__ void k(Map m) { find(m); }""",
+    "constant-throws": f"""constexpr int f(int n) {{ return n ? n : throw 0; }}
+        {K}() {{ f(1); }}{MAIN}""",
     "gnu-expressions": f"{K}(int2* p) {{ *p = (int2){{1, ({{ int n = 2; n; }})}}; }}",
     "cpp20-syntax": f"""struct P {{}};
         template <class T> requires true constexpr int operator+(P, T) {{ return 1; }}

@@ -19,9 +19,17 @@ from kernbind_compiler.adapt import (
     static_members,
     suffixes,
     switches,
+    throws,
 )
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
-from kernbind_compiler.adapt.standard.prelude import AMBIGUOUS, UNDEFINED, UNQUALIFIED, is_clash
+from kernbind_compiler.adapt.standard.prelude import (
+    AMBIGUOUS,
+    NO_CLASS,
+    SPECIALISED,
+    UNDEFINED,
+    UNQUALIFIED,
+    is_clash,
+)
 from kernbind_compiler.adapt.unit import Unit
 from kernbind_compiler.toolkit import choice
 from kernbind_contract import ProgramDiagnostic
@@ -62,14 +70,14 @@ REPAIRS = (
     Repair(
         "hidden-names",
         lambda u, e: u.prelude.ask(e),
-        error=_says(f"{UNDEFINED.pattern}|^{UNQUALIFIED}"),
+        error=_says(f"{UNDEFINED.pattern}|^({UNQUALIFIED}|{NO_CLASS})"),
         joins=True,
     ),
     Repair("mixed-maths", lambda u, e: u.prelude.promote(e), error=_says(AMBIGUOUS), joins=True),
     Repair(
         "own-limits",
-        lambda u, _: u.prelude.open_limits(),
-        error=_says('numeric_limits<.*" cannot be specialized'),
+        lambda u, e: u.prelude.open_templates(e),
+        error=_says(SPECIALISED),
         joins=True,
     ),
     Repair(
@@ -82,7 +90,7 @@ REPAIRS = (
         "host-code",
         lambda u, _: u.host.hide(),
         # A source that may compile as it is gets that chance, above all one written for NVRTC.
-        source=lambda u: u.host.has_functions() and not u.knows_nvrtc,
+        source=lambda u: u.host.has_functions() and not u.for_nvrtc,
         error=_host_code,
         joins=True,
     ),
@@ -99,6 +107,12 @@ REPAIRS = (
         "restricted-values",
         lambda u, e: restrict.drop(u.outlines, u.patches, e),
         error=_says('^"restrict" is not allowed'),
+        joins=True,
+    ),
+    Repair(
+        "constant-throws",
+        lambda u, e: throws.trap(u.outlines, u.patches, e),
+        error=_says(throws.ERROR),
         joins=True,
     ),
     Repair(
@@ -177,7 +191,7 @@ REPAIRS = (
         lambda u, _: u.rewrite(u.attributes.moved),
         source=lambda _: not choice.clang(),
     ),
-    Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc), source=lambda u: not u.knows_nvrtc),
+    Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc, u.for_nvrtc), source=_any),
     # These two come last, since they serve the code that the others leave.
     Repair("standard-names", lambda u, _: u.supply_names(), source=_any),
     Repair("absent-headers", lambda u, _: u.prelude.stand_in(), source=_any),

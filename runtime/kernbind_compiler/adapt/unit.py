@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from operator import call
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +18,13 @@ from kernbind_compiler.adapt import (
     long64,
     static_members,
     switches,
+    throws,
 )
 from kernbind_compiler.adapt.advice import UNRESOLVED, advised
 from kernbind_compiler.adapt.attributes import Attributes
 from kernbind_compiler.adapt.host import blanks, bodies, members
 from kernbind_compiler.adapt.host.code import HostCode
-from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
+from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc, written_for_nvrtc
 from kernbind_compiler.adapt.patches import Patches
 from kernbind_compiler.adapt.standard import prelude
 from kernbind_compiler.binary.ptx import origin
@@ -93,7 +96,7 @@ class Unit:
         self._real_names = {_printable(file.name): file.name for file in bundle.files}
         self.file_names = list(self._names.values())
         self.names_with_no_file = [self._names[keys[f]] for f in bundle.files if f.path is None]
-        self.knows_nvrtc = any("__CUDACC_RTC__" in text for text in self._texts.values())
+        self.for_nvrtc = {keys[file] for file in written_for_nvrtc(bundle.files)}
         defines = "".join(f"#define {name} {body}\n" for name, body in options.defines)
         self._dialect = kernel_keyword.definition([*self._texts.values(), defines])
         self.outlines = Outlines(
@@ -110,7 +113,11 @@ class Unit:
         self.host = HostCode(self.outlines, needed, options.default_device)
         self.host.has_signs = any(map(known.is_host_only, bundle.external()))
         assumed = set(options.assumed)
-        self._rewrites: list[Callable[[str], str]] = [as_if_nvcc] * (_NVCC in assumed)
+        self._rewrites: dict[Callable[[str], str], Container[str]] = {}
+        """Each with the files that it spares."""
+        if _NVCC in assumed:
+            self._rewrites[as_if_nvcc] = ()
+        self._edited = cache(call)  # Most files are the same in every attempt.
         self._int64_is_long, self._is_cpp20 = _LONG in assumed, _CPP20 in assumed
         self._tried_switches = assumed - {_LONG, _CPP20, _NVCC}
         self._switches = [sorted(self._tried_switches)]  # Those of each turn.
@@ -122,24 +129,25 @@ class Unit:
     def assumed(self) -> tuple[str, ...]:
         """The repairs so far that change what a header means, and not only whether it compiles."""
         made = {_LONG: self._int64_is_long, _CPP20: self._is_cpp20}
-        made[_NVCC] = as_if_nvcc in self._rewrites
+        made[_NVCC] = as_if_nvcc in self._rewrites and not self._rewrites[as_if_nvcc]
         return *self.switches(), *filter(made.__getitem__, made)
 
     def heeds(self, assumption: str) -> bool:
         """Whether this source may come out otherwise with it."""
         if assumption == _NVCC:  # Any other gets that repair by itself.
-            return self.knows_nvrtc
+            return bool(self.for_nvrtc)
         texts = [*self._texts.values(), repr(self._options.defines)]
         return assumption in (_LONG, _CPP20) or any(assumption in text for text in texts)
 
     def texts(self) -> dict[str, str]:
         return self.host.texts() if self.host.is_hidden() else self._texts
 
-    def rewrite(self, edit: Callable[[str], str]) -> bool:
-        """Pass each file through `edit` from now on. False if that changes nothing."""
-        if edit in self._rewrites or all(edit(text) == text for text in self.texts().values()):
+    def rewrite(self, edit: Callable[[str], str], spared: Container[str] = ()) -> bool:
+        """Pass each other file through `edit` from now on. False if that changes nothing."""
+        texts = (text for key, text in self.texts().items() if key not in spared)
+        if edit in self._rewrites or all(self._edited(edit, text) == text for text in texts):
             return False
-        self._rewrites.append(edit)
+        self._rewrites[edit] = spared
         return True
 
     def replace_headers(self, texts: dict[str, str]) -> bool:
@@ -196,8 +204,8 @@ class Unit:
         named = {}
         for key, text in self.texts().items():
             text = self.patches.applied(self.outlines.files[key], text)
-            for edit in self._rewrites:
-                text = edit(text)
+            for edit, spared in self._rewrites.items():
+                text = text if key in spared else self._edited(edit, text)
             named[key] = f'#line 1 "{self._names[key]}"\n{text}'
         (main, source), *others = named.items()
         supplied, of_nvidia = self.prelude.text(), {}
@@ -207,7 +215,7 @@ class Unit:
         helpers = blanks.DEFINITIONS
         if patched := self.patches.definitions():
             helpers += members.DEFINITIONS + static_members.DEFINITIONS + bodies.DEFINITIONS
-            helpers += patched
+            helpers += throws.DEFINITIONS * ("__kb_throw" in patched) + patched
         if gnu.standardised in self._rewrites:
             helpers += gnu.HEADER
         headers = {

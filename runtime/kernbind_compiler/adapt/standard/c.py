@@ -18,6 +18,21 @@ UNARY_MATHS = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc ex
 BINARY_MATHS = """atan2 copysign fdim fmax fmin fmod hypot nextafter pow
     remainder""".split()  # noqa: SIM905
 OTHER_MATHS = ["fma", "frexp", "ldexp", "modf", "nan", "remquo", "scalbn"]
+_NUMBERS = {
+    "E": "2.71828182845904523536",
+    "LOG2E": "1.44269504088896340736",
+    "LOG10E": "0.43429448190325182765",
+    "LN2": "0.69314718055994530942",
+    "LN10": "2.30258509299404568402",
+    "PI": "3.14159265358979323846",
+    "PI_2": "1.57079632679489661923",
+    "PI_4": "0.78539816339744830962",
+    "1_PI": "0.31830988618379067154",
+    "2_PI": "0.63661977236758134308",
+    "2_SQRTPI": "1.12837916709551257390",
+    "SQRT2": "1.41421356237309504880",
+    "SQRT1_2": "0.70710678118654752440",
+}
 
 
 def _integer_types() -> Iterator[tuple[str, str]]:
@@ -45,6 +60,8 @@ def _integer_macros() -> Iterator[tuple[str, str]]:
     yield from _limits("PTRDIFF", "SIZE", 64, "L")
     for name in ("LLONG", "INTPTR", "INTMAX"):
         yield from _limits(name, f"U{name}", 64, "LL")
+    yield from {"INTMAX_C": "INT64_C", "UINTMAX_C": "UINT64_C", "SSIZE_MAX": "LONG_MAX"}.items()
+    yield from ((f"PRI{form}{use}", f'"ll{form}"') for form in "diouxX" for use in ("PTR", "MAX"))
     for bits, suffix in _SUFFIXES.items():
         yield from _limits(f"INT{bits}", f"UINT{bits}", bits, suffix)
         for prefix, mark in ("", suffix), ("U", "U" * (bits >= 32) + suffix):
@@ -99,7 +116,8 @@ def _gcc_macros() -> Iterator[tuple[str, str]]:
     for name in ("typeof", "__typeof", "__typeof__"):
         yield f"{name}(...)", "typename std::remove_reference<decltype(__VA_ARGS__)>::type"
     reals = (f"{type}_{key}" for type in ("FLT", "DBL") for key in ("MAX", "MIN", "EPSILON"))
-    for name in ("CHAR_BIT", "SHRT_MAX", "INT_MAX", "LONG_MAX", "LONG_LONG_MAX", *reals):
+    limits = (f"{type}_MAX" for type in ("SCHAR", "SHRT", "INT", "LONG", "LONG_LONG", "SIZE"))
+    for name in ("CHAR_BIT", *limits, *reals):
         yield f"__{name}__", name
     for name in (
         "size",
@@ -153,20 +171,13 @@ MACROS = {
     "LONG_LONG_MIN": "LLONG_MIN",
     "ULONG_LONG_MAX": "ULLONG_MAX",
     "MAXFLOAT": "FLT_MAX",
-    "M_E": "2.71828182845904523536",
-    "M_LOG2E": "1.44269504088896340736",
-    "M_LOG10E": "0.43429448190325182765",
-    "M_LN2": "0.69314718055994530942",
-    "M_LN10": "2.30258509299404568402",
-    "M_PI": "3.14159265358979323846",
-    "M_PIf": "3.14159265358979323846f",
-    "M_PI_2": "1.57079632679489661923",
-    "M_PI_4": "0.78539816339744830962",
-    "M_1_PI": "0.31830988618379067154",
-    "M_2_PI": "0.63661977236758134308",
-    "M_2_SQRTPI": "1.12837916709551257390",
-    "M_SQRT2": "1.41421356237309504880",
-    "M_SQRT1_2": "0.70710678118654752440",
+    **{
+        f"M_{name}{kind}": digits + suffix
+        for name, digits in _NUMBERS.items()
+        for kind, suffix in {"": "", "f": "f", "f32": "f", "f64": "", "l": "L"}.items()
+    },
+    "__builtin_alloca": "alloca",
+    "_Bool": "bool",
     "offsetof(type, member)": "((size_t)__INTADDR__(&((type*)0)->member))",
     "CUDA_VERSION": "CUDART_VERSION",
     **dict(_gcc_builtins()),
@@ -189,6 +200,12 @@ FUNCTIONS = {
         for (; n; --n, ++p, ++q)
             if (*p != *q) return *p - *q;
         return 0;
+    }""",
+    # NVRTC lacks it. Only if it is inlined does the memory last until its caller returns.
+    "alloca": """__attribute__((always_inline)) void* alloca(size_t n) {
+        void* start;
+        asm volatile("alloca.u64 %0, %1, 16; cvta.local.u64 %0, %0;" : "=l"(start) : "l"(n));
+        return start;
     }""",
     "cudaGridDependencySynchronize": """void cudaGridDependencySynchronize() {
         asm volatile("griddepcontrol.wait;" ::: "memory");

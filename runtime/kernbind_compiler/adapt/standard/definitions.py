@@ -42,6 +42,10 @@ _CCCL = {
     r"|find(_if)?|count(_if)?|reverse|equal|transform|for_each|(all|any|none)_of",
 }
 
+_SPECIALISABLE = (
+    "numeric_limits|less|greater|equal_to"
+    "|is_(arithmetic|floating_point|integral|(un)?signed|trivial|trivially_copyable)"
+)
 _FUNCTION = "__host__ __device__ constexpr"
 # CCCL has these too, but its headers take far longer to compile than a small kernel does.
 _SMALL = {
@@ -74,6 +78,7 @@ _SMALL = {
             typedef P pointer;
             typedef R reference;
         };""",
+    "hash": "template <class> struct hash;",  # Sources specialise it for the host's containers.
     "unary_function": """
         template <class A, class R> struct unary_function {
             typedef A argument_type;
@@ -112,7 +117,30 @@ _THRUST_RANDOM = """namespace std {
 typedef void __kb_mentioned(std::uint32_t, std::uint64_t, std::numeric_limits<int>);
 #include <thrust/random.h>"""
 _COMPLEX = re.compile("complex|abs|arg|conj|norm|polar|exp|log|pow|sqrt|sin|cos")
-_CUB_CLASS = re.compile(r"(Block|Warp)(Reduce|Scan|Load|Store|Exchange|MergeSort)|Block[A-Z]\w+")
+# A name of CUB's starts with the words of its header, as `BLOCK_SCAN_RAKING` does, or with these.
+_CUB = {
+    "block/block_histogram": "BLOCK_HISTO_",
+    "block/block_load": "LoadDirect",
+    "block/block_radix_rank": "RADIX_RANK_",
+    "block/block_store": "StoreDirect",
+    "thread/thread_load": "LOAD_|CacheLoad",
+    "thread/thread_store": "STORE_|CacheStore",
+    "thread/thread_search": "(Lower|Upper)Bound|MergePathSearch",
+    "agent/single_pass_scan_operators": "ScanTileState|TilePrefixCallbackOp",
+    **{
+        start + end: ""
+        for start, ends in {
+            "block/block_": """adjacent_difference discontinuity exchange merge_sort radix_sort
+                raking_layout reduce run_length_decode scan shuffle""",
+            "warp/warp_": "exchange load merge_sort scan store",
+            "thread/thread_": "reduce scan",
+            "grid/grid_": "even_share queue",
+            "iterator/": """arg_index_input_iterator cache_modified_input_iterator
+                cache_modified_output_iterator""",
+        }.items()
+        for end in ends.split()
+    },
+}
 # CUB 3 dropped these, and most sources are older.
 _CUB_DROPPED = {
     "Sum": "using Sum = ::cuda::std::plus<>;",
@@ -157,8 +185,10 @@ _TORCH = {
 }
 _TORCH_GLOBALS = {
     "macros.cuh": r"C10_((HIP_)?HOST_DEVICE|HOST|DEVICE|WARP_SIZE|RESTRICT|LAUNCH_BOUNDS_[012]"
-    r"|(UN)?LIKELY|UNUSED|NODISCARD|ALWAYS_INLINE|NOINLINE|MAX_THREADS_PER_BLOCK)"
-    r"|CUDA_KERNEL_(ASSERT(_MSG|_VERBOSE)?|LOOP(_TYPE)?)",
+    r"|(UN)?LIKELY|UNUSED|NODISCARD|ALWAYS_INLINE|NOINLINE|MAX_THREADS_PER_BLOCK|USED"
+    r"|MIN_BLOCKS_PER_SM|WARP_SIZE_(LOW|UPP)ER_BOUND|ALWAYS_INLINE_\w+|CONCATENATE|MACRO_EXPAND"
+    r"|STRINGIZE|ERASE)|CUDA_KERNEL_(ASSERT(_MSG|_VERBOSE|_PRINTF)?|LOOP(_TYPE)?)",
+    "assertions.cuh": "TORCH_DSA_KERNEL_ARGS(_PASS)?|CUDA_KERNEL_ASSERT2",
     "atomic.cuh": "gpuAtomic(Add|AddNoReturn|Mul|Max|Min)",
 }
 # Extensions often define these themselves, so each comes alone.
@@ -166,6 +196,10 @@ _TORCH_FUNCTIONS = {
     **{
         f"WARP_SHFL{way.upper()}": f"__KB_SHUFFLE(WARP_SHFL{way.upper()}, __shfl{way}_sync)"
         for way in ("", "_xor", "_up", "_down")
+    },
+    **{
+        f"CUDA_{name}": f"constexpr unsigned CUDA_{name} = __KB_{name};"
+        for name in ("MAX_THREADS_PER_SM", "MAX_THREADS_PER_BLOCK", "THREADS_PER_BLOCK_FALLBACK")
     },
     "WARP_BALLOT": "__device__ inline unsigned WARP_BALLOT(int vote, unsigned mask = ~0u) {"
     " return __ballot_sync(mask, vote); }",
@@ -176,7 +210,9 @@ _TORCH_FUNCTIONS = {
     " return (a + b - 1) / b; }",
 }
 # A kernel cannot use one, but may share a struct with the host code that does.
-_HANDLE = re.compile(r"cu(blas(Lt)?|dnn|sparse|solver(Dn|Sp))Handle_t|cudnn\w+Descriptor_t")
+_HANDLE = re.compile(
+    r"cu(blas(Lt)?|dnn|sparse|solver(Dn|Sp))Handle_t|cudnn\w+Descriptor_t|cusparse\w+Descr_t|ncclComm_t"
+)
 _PROMOTIONS = {
     **dict.fromkeys(c.UNARY_MATHS, "__KB_UNARY"),
     **dict.fromkeys(c.BINARY_MATHS, "__KB_BINARY"),
@@ -240,6 +276,18 @@ def _std(name: str) -> str | None:
     return include and f"{include}\nnamespace std {{ using ::cuda::std::{name}; }}"
 
 
+def specialisable(name: str) -> dict[str, str]:
+    """A class template of `std` that derives from CCCL's, and its `_v` if it is a trait."""
+    if not re.fullmatch(_SPECIALISABLE, name):
+        return {}
+    own = f"template <class T = void> struct {name} : ::cuda::std::{name}<T> {{}};"
+    texts = {f"std::{name}": f"{_included('cuda/std/{}', _CCCL, name)}\nnamespace std {{ {own} }}"}
+    if name.startswith("is_"):
+        value = f"template <class T> constexpr bool {name}_v = {name}<T>::value;"
+        texts[f"std::{name}_v"] = f"namespace std {{ {value} }}"
+    return texts
+
+
 def complex_maths(name: str) -> str | None:
     """What a source that uses `std::complex` needs of a function such as `std::abs`."""
     space, _, member = name.partition("::")
@@ -267,11 +315,10 @@ def _thrust(name: str) -> str | None:
 
 
 def _cub(name: str) -> str | None:
-    if _CUB_CLASS.fullmatch(name):
-        words = re.findall("[A-Z][a-z]*", name)
-        return f"#include <cub/{words[0].lower()}/{'_'.join(words).lower()}.cuh>"
-    if direct := re.match("(Load|Store)Direct", name):
-        return f"#include <cub/block/block_{direct[1].lower()}.cuh>"
+    for header, others in _CUB.items():
+        words = header.partition("/")[2].replace("_", "_?")
+        if re.match(words, name, re.IGNORECASE) or (others and re.match(others, name)):
+            return f"#include <cub/{header}.cuh>"
     if name in _CUB_DROPPED:
         return f"#include <cub/warp/warp_reduce.cuh>\nnamespace cub {{ {_CUB_DROPPED[name]} }}"
     # CUB's other operators, shuffles and pairs come with any of its collectives.

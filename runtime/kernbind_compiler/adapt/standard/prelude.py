@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
-from kernbind_compiler.adapt.standard.containers import container
-from kernbind_compiler.adapt.standard.definitions import complex_maths, definition, promotion
+from kernbind_compiler.adapt.standard.containers import announced, container
+from kernbind_compiler.adapt.standard.definitions import (
+    complex_maths,
+    definition,
+    promotion,
+    specialisable,
+)
 from kernbind_compiler.includes import known
 from kernbind_compiler.inputs import lexical
 from kernbind_contract import ProgramDiagnostic, Severity
@@ -25,7 +31,10 @@ UNDEFINED = re.compile(
     r'|namespace "(\w+)" has no member (?:class )?"(\w+)")'
 )
 UNQUALIFIED = "name followed by"
+NO_CLASS = "not a class or struct name|expected an identifier"
+"""For a base, or a specialised template, that is not declared."""
 AMBIGUOUS = re.compile(r'^more than one instance of overloaded function "(?:std::)?(\w+)"')
+SPECIALISED = re.compile(r'^class "cuda::std::(?:__\d+::)?(\w+)<.*" cannot be specialized')
 _CLASH = re.compile(
     "redeclaration|already|incompatible with|cannot overload|expected an identifier"
 )
@@ -35,10 +44,6 @@ _HAS_DRIVER = re.compile(r"cuda(Typedefs|GL)?\.h|(ATen|c10)/cuda/.*|helper_cuda_
 _DRIVER_NAME = re.compile(r"CU[a-z]\w+|CU_\w+|CUDA_(SUCCESS|ERROR_\w+)|cuuint\d+_t")
 _NARROW_FLOATS = re.compile(r"torch/(half|float8)\.cuh")
 _IN_PRELUDE = "__KB_IN_PRELUDE"
-_OPEN_LIMITS = """#include <cuda/std/limits>
-namespace std {
-template <class T> class numeric_limits : public ::cuda::std::numeric_limits<T> {};
-}"""
 
 # What a header that is stood in for would have brought along: its name, the names that a source
 # must use to need it, and the text.
@@ -51,10 +56,15 @@ _BROUGHT = [
     (_LIBRARIES, r"(__)?nv_bfloat162?|__\w*bfloat16\w*", "#include <cuda_bf16.h>"),
     (_LIBRARIES, r"__nv_fp8\w*", "#include <cuda_fp8.h>"),
     (_LIBRARIES, r"(make_)?cu(fft)?(Float|Double)?Complex", "#include <cuComplex.h>"),
-    (_LIBRARIES, r"cufft(Double)?(Complex|Real)|CUFFT_\w+", "#include <kernbind/cufft.cuh>"),
+    (
+        _LIBRARIES,
+        r"cufft((Double)?(Complex|Real)|Callback\w+)|CUFFT_\w+",
+        "#include <kernbind/cufft.cuh>",
+    ),
     (_LIBRARIES, "cufftHandle", "typedef int cufftHandle;"),
     (r"(torch|ATen|c10|THC)/.*", "atomicAdd", "#include <kernbind/torch/atomic.cuh>"),
     (_LIBRARIES, r"CUDART_(?!VERSION|CB)\w+", "#include <math_constants.h>"),
+    (_LIBRARIES, r"CUB_(PTX_\w+|RUNTIME_FUNCTION)", "#include <cub/util_arch.cuh>"),
     (r"opencv2?/.*", "uchar", "typedef unsigned char uchar;"),
     (r"[wW]indows\.h", "BYTE", "typedef unsigned char BYTE;"),
     (_SAMPLES, "MAX", "#define MAX(a, b) ((a) > (b) ? (a) : (b))"),
@@ -70,6 +80,7 @@ class Prelude:
         self.stand_ins: dict[str, str] = {}
         """The text of each absent header."""
         self._files: dict[str, str] = {}
+        self._names_in = cache(_names)  # Most files are the same in every attempt.
         self._used: dict[str, None] = {}
         self._asked: dict[str, None] = {}
         self._added: dict[str, str] = {}
@@ -85,7 +96,7 @@ class Prelude:
         """Define the standard names in these named texts, and in `more`. False if none is."""
         self._files = dict(files)
         texts = [*(text for _, text in files), *more]
-        used = self._used = {name: None for text in texts for name in _names(text)}
+        used = self._used = {name: None for text in texts for name in self._names_in(text)}
         if self._uses_driver():
             used |= dict.fromkeys(["uint32_t", "uint64_t"])
         self._supplied = dict(self._added)
@@ -129,9 +140,7 @@ class Prelude:
         for error in errors:
             if name := _blamed(error):
                 self._withdrawn.add(name)
-            elif error.location:
-                found = re.match(r"\w*", self._line_at(error)[(error.location.column or 1) - 1 :])
-                word = found[0] if found else ""
+            elif word := self._word_at(error):
                 self._withdrawn |= {word, f"std::{word}"} & self._supplied.keys()
         return len(self._withdrawn) > before
 
@@ -143,9 +152,11 @@ class Prelude:
             return True
         before = len(self._asked)
         opened = sorted({space for text in self._files.values() for space in _OPENED.findall(text)})
-        for found in _unless_clashing(UNDEFINED, errors):
-            word = found[1] or found[2] or f"{found[3]}::{found[4]}"
-            for name in [word] if found[3] else [word, *(f"{space}::{word}" for space in opened)]:
+        undefined = _unless_clashing(UNDEFINED, errors)
+        words = [found[1] or found[2] or f"{found[3]}::{found[4]}" for found in undefined]
+        words += (self._word_at(each) for each in errors if re.match(NO_CLASS, each.message))
+        for word in words:
+            for name in [word] if "::" in word else [word, *(f"{each}::{word}" for each in opened)]:
                 if name not in self._supplied and self._definition(name):
                     self._asked[name] = None
         return len(self._asked) > before
@@ -157,13 +168,16 @@ class Prelude:
 
     def add_containers(self, errors: Iterable[ProgramDiagnostic]) -> bool:
         """Supply the host's containers that these errors' lines name."""
-        written = (name for error in errors for name in _names(self._line_at(error)))
-        names = (name if "::" in name else f"std::{name}" for name in written)
-        return self._add({name: text for name in names if (text := container(name))})
+        lines = "\n".join(map(self._line_at, errors))
+        names = (name if "::" in name else f"std::{name}" for name in _names(lines))
+        return self._add(
+            {name: text for name in names if (text := container(name))} | announced(lines)
+        )
 
-    def open_limits(self) -> bool:
-        """Make `std::numeric_limits` a template of `std` itself, which a source may specialise."""
-        return self._add({"std::numeric_limits": _OPEN_LIMITS})
+    def open_templates(self, errors: Iterable[ProgramDiagnostic]) -> bool:
+        """Make those that a source specialises templates of `std` itself, and not of CCCL."""
+        names = (found[1] for each in errors if (found := SPECIALISED.match(each.message)))
+        return self._add({key: text for name in names for key, text in specialisable(name).items()})
 
     def is_noise(self, diagnostic: ProgramDiagnostic) -> bool:
         """A warning of the prelude's own text, that a source's macro replaces one of it, or of a
@@ -187,6 +201,12 @@ class Prelude:
         if at is None or at.file not in self._files:
             return ""
         return "".join(self._files[at.file].split("\n", at.line)[at.line - 1 : at.line])
+
+    def _word_at(self, error: ProgramDiagnostic) -> str:
+        """Or the one that ends there."""
+        at = ((error.location and error.location.column) or 1) - 1
+        words = re.finditer(r"\w+", self._line_at(error))
+        return next((word[0] for word in words if word.start() <= at <= word.end()), "")
 
     def _supply(self, name: str) -> None:
         if name not in self._supplied and (text := self._definition(name)):
@@ -239,7 +259,7 @@ def _unless_clashing(
     return filter(None, (pattern.match(each.message) for each in errors if not is_clash(each)))
 
 
-def _names(text: str) -> Iterable[str]:
+def _names(text: str) -> list[str]:
     """Each name in code, cut to its first two parts: `std::numeric_limits`."""
     written = dict.fromkeys(found["name"] for found in _WORD.finditer(text))
-    return ("::".join(re.findall(r"\w+", name)[:2]) for name in written if name)
+    return ["::".join(re.findall(r"\w+", name)[:2]) for name in written if name]

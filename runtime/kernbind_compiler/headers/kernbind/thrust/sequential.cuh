@@ -53,4 +53,25 @@ __device__ void sort(__kb_policy, I first, I last, Less less = {}) {
     }
 }
 
+// These insert each element in turn, which keeps the order of equal ones and needs no memory.
+template <class I, class Less = ::cuda::std::less<>>
+__device__ void stable_sort(__kb_policy, I first, I last, Less less = {}) {
+    for (auto next = 0 * (last - first); next < last - first; ++next)
+        for (auto at = next; at && less(first[at], first[at - 1]); --at)
+            ::cuda::std::swap(first[at], first[at - 1]);
+}
+
+template <class I, class V, class Less = ::cuda::std::less<>>
+__device__ void stable_sort_by_key(__kb_policy, I first, I last, V values, Less less = {}) {
+    for (auto next = 0 * (last - first); next < last - first; ++next)
+        for (auto at = next; at && less(first[at], first[at - 1]); --at) {
+            ::cuda::std::swap(first[at], first[at - 1]);
+            ::cuda::std::swap(values[at], values[at - 1]);
+        }
+}
+
+template <class... A> __device__ void sort_by_key(__kb_policy policy, A... arguments) {
+    stable_sort_by_key(policy, arguments...);
+}
+
 }  // namespace thrust

@@ -1,5 +1,6 @@
 // What PyTorch's WARP_ functions are made of.
 #pragma once
+#include "limits.cuh"
 
 namespace c10 { template <class T> struct complex; }
 

@@ -1,0 +1,97 @@
+"""What kernels take from the libraries that kernbind stands in for."""
+
+import numpy as np
+import pytest
+
+import kernbind as kb
+from tests.compiler.building import image_of
+from tests.compiler.test_both_sides import results_of
+
+TORCH = "#include <ATen/ATen.h>\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ThreadStore",
+        "STORE_CG",
+        "BlockScanAlgorithm",
+        "BLOCK_HISTO_ATOMIC",
+        "CacheModifiedInputIterator",
+    ],
+)
+def test_name_of_cub_comes_alone(name):
+    image_of(f"#include <cub/cub.cuh>\nusing cub::{name};\n__global__ void k() {{}}")
+
+
+def test_callback_of_cufft_is_called():
+    source = """#include <cufftXt.h>
+    __device__ cufftReal twice(void* data, size_t at, void*, void*) {
+        return 2 * ((float*)data)[at];
+    }
+    __device__ cufftCallbackLoadR load = twice;
+    __device__ float samples[] = {1, 4};"""
+    assert results_of(source, "load(samples, 1, 0, 0)") == [8]
+
+
+def test_alloca_gives_each_call_its_own_memory():
+    source = """__device__ int sum(int n) {
+        int *a = (int*)alloca(4 * n), *b = (int*)alloca(4 * n), total = 0;
+        for (int i = 0; i < n; ++i) a[i] = i, b[i] = 10 * i;
+        for (int i = 0; i < n; ++i) total += a[i] + b[i];
+        return total;
+    }"""
+    assert results_of(source, "sum(threadIdx.x + 5)") == [11 * sum(range(5))]
+
+
+def test_string_may_start_a_variable_of_unsigned_characters():
+    assert results_of('__constant__ unsigned char* text = (unsigned char*)"ab";', "text[1]") == [98]
+
+
+def test_source_may_specialise_a_trait_or_a_comparison():
+    source = """struct Q { int n; };
+    namespace std {
+    template <> struct is_arithmetic<Q> : true_type {};
+    template <> struct less<Q> { __device__ bool operator()(Q a, Q b) { return a.n > b.n; } };
+    }"""
+    traits = [f"std::is_arithmetic_v<{type}>" for type in ("Q", "int", "int*")]
+    assert results_of(source, *traits, "std::less<Q>()({2}, {1})", "std::less<>()(2, 1)") == [
+        1,
+        1,
+        0,
+        1,
+        0,
+    ]
+
+
+def test_thrust_sorts_by_key_and_searches_through_its_pointer():
+    source = """#include <thrust/sort.h>
+    __global__ void k(int* keys, int* values, int n, int* found) {
+        thrust::sort_by_key(thrust::seq, keys, keys + n, values);
+        const auto first = thrust::device_pointer_cast(keys);
+        *found = thrust::lower_bound(thrust::seq, first, first + n, 3) - first;
+    }"""
+    keys = np.random.default_rng(0).integers(0, 6, 40, np.int32)
+    order, values = np.argsort(keys, kind="stable"), np.arange(40, dtype=np.int32)
+    found = np.zeros(1, np.int32)
+    kb.emulator().compile(source).kernel("k").launch([keys, values, 40, found], 1, 1)
+    assert (values == order).all()
+    assert found == (keys < 3).sum()
+
+
+def test_loop_of_pytorch_stops_where_its_next_step_would_overflow():
+    source = """__global__ void k(int n, int* steps) {
+        if (blockIdx.x == 0 && threadIdx.x == 1)
+            CUDA_KERNEL_LOOP(i, n) if (++*steps > 1 << 18) break;
+    }"""
+    steps, n, stride = np.zeros(1, np.int32), 2**31 - 1, 16 * 1024
+    kb.emulator().compile(TORCH + source).kernel("k").launch([n, steps], 16, 1024)
+    assert steps == len(range(1, n, stride))
+
+
+@pytest.mark.parametrize(("asked", "given"), [("CUDA_MAX_THREADS_PER_BLOCK", 1024), ("2048", 256)])
+def test_launch_bounds_of_pytorch_fall_back_as_its_own_do(asked, given):
+    source = f"""C10_LAUNCH_BOUNDS_2({asked}, 64) __global__ void k(TORCH_DSA_KERNEL_ARGS) {{}}"""
+    (entry,) = image_of(TORCH + source).entries
+    assert entry.max_threads == given
+    assert [each.name for each in entry.parameters] == ["assertions_data", "assertion_caller_id"]
