@@ -227,7 +227,9 @@ def test_library_for_the_host_goes_in_a_few_compiles(monkeypatch):
     runs, run = [], nvrtc.run
     monkeypatch.setattr(nvrtc, "run", lambda *given: runs.append(0) or run(*given))
     types = "".join(f"struct T{n} {{ std::regex r; }};\n" for n in range(800))
-    source = f"""namespace json {{ {types} struct value {{ std::regex r; }}; }}
+    types += "".join(f"UNIT({n})\n" for n in range(800))
+    source = f"""#define UNIT(n) typedef T##n Unit##n;
+    namespace json {{ {types} struct value {{ std::regex r; }}; }}
     namespace std {{ template <> void swap<json::value>(json::value&, json::value&) {{}} }}
     __device__ int second(int value, int other) {{ std::swap(value, other); return value; }}"""
     assert results_of(source + MAIN, "second(1, 2)") == [2]

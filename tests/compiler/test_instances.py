@@ -96,6 +96,9 @@ def test_a_pointer_argument_gives_its_element_type(argument, type):
          each("v", "uint8_t;int8_t;int16_t;int;int64_t;bool")),
         ('AT_DISPATCH_REDUCED_FLOATING_TYPES(t, "k", [&] { v<at::acc_type<scalar_t, true>>; });',
          ["v<float>"]),
+        ("constexpr dim3 a(64), c = dim3(8, 2 * 3); n<(a.x >> 1)>; n<a.y>; n<c.y>;",
+         each("n", "32;1;6")),
+        ("using namespace std; v<conditional_t<is_same_v<Any, Any>, int, float>>;", ["v<int>"]),
         ('AT_DISPATCH_INDEX_TYPES(t, "k", [&] { v<index_t>; });', each("v", "int;int64_t")),
         ('AT_DISPATCH_SWITCH(t, "k", '
          "AT_DISPATCH_CASE(at::ScalarType::BFloat16, [&] { v<scalar_t>; })"
@@ -461,3 +464,12 @@ def test_dispatch_is_followed_through_a_name_that_pytorch_joins():
     text = """#define WITH_CUDA(...) using T = int; __VA_ARGS__();
     void f() { C10_CONCATENATE(WITH_, CUDA)([&] { v<T>; }) }"""
     assert search(text).names == ("v<int>",)
+
+
+def test_tag_that_is_only_announced_gets_its_whole_name():
+    text = """namespace lib {
+        namespace arch { struct Simt; }
+        template <class Tag = arch::Simt> void go() { v<Tag*>; }
+    }
+    void f() { lib::go<>(); }"""
+    assert search(text).names == ("v<lib::arch::Simt*>",)

@@ -34,6 +34,25 @@ def test_callback_of_cufft_is_called():
     assert results_of(source, "load(samples, 1, 0, 0)") == [8]
 
 
+def test_cufft_brings_the_arithmetic_of_complex_numbers():
+    assert results_of("#include <cufft.h>", "cuCmulf(float2{1, 2}, float2{3, 4}).y") == [10]
+
+
+@pytest.mark.parametrize(("suffix", "bits"), [("", 32), ("ll", 64)])
+def test_bit_counts_of_gcc_are_the_same_as_constants_and_at_run_time(suffix, bits):
+    values = [1, 40, 2**bits - 1, 2 ** (bits - 1)]
+    counts = {
+        "popcount": int.bit_count,
+        "clz": lambda x: bits - x.bit_length(),
+        "ffs": lambda x: (x & -x).bit_length(),
+        "ctz": lambda x: (x & -x).bit_length() - 1,
+    }
+    calls = {f"__builtin_{n}{suffix}({x}u@)": f(x) for n, f in counts.items() for x in values}
+    checks = "".join(f"static_assert({c.replace('@', '')} == {n});" for c, n in calls.items())
+    at_run_time = (call.replace("@", " + threadIdx.x") for call in calls)
+    assert results_of(checks, *at_run_time) == list(calls.values())
+
+
 def test_alloca_gives_each_call_its_own_memory():
     source = """__device__ int sum(int n) {
         int *a = (int*)alloca(4 * n), *b = (int*)alloca(4 * n), total = 0;

@@ -99,7 +99,7 @@ class Index:
         key = word_at(words, words[:1] == ("typedef",))
         if declaration.kind is Kind.FUNCTION:
             yield self._function(blank, declaration, heads)
-        elif key in CLASS_KEYS and (declaration.has_body or heads):
+        elif key in CLASS_KEYS and (declaration.has_body or heads or declaration.is_announcement):
             yield from self._class(blank, declaration, key)
         elif not blank.is_instantiation and (found := list(declared(words, 0))):
             for each in found:

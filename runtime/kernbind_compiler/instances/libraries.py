@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from kernbind_compiler.instances.arithmetic import value_of
+from kernbind_compiler.instances.arithmetic import folded, value_of
 from kernbind_compiler.instances.types import decayed, key_of, size_of
-from kernbind_compiler.instances.words import UNKNOWN, Part, items, path, spelt
+from kernbind_compiler.instances.words import UNKNOWN, Part, after, inside, items, path, spelt
 from kernbind_compiler.outline.templates import Words
 
 DISPATCH = re.compile(r"(?:AT|THO)_(?:DISPATCH_(?!SWITCH)\w+|PRIVATE_CASE_TYPE\w*)")
@@ -99,6 +99,16 @@ def member_type(owner: Words, owner_arguments: Sequence[Words], member: Part) ->
     return _RESULTS.get(name, (UNKNOWN,))
 
 
+def extent(dim3: Words, axis: str) -> Words:
+    """Of a constant that is written as `dim3(16, 4)`, `{16, 4}` or `(16, 4)`."""
+    while dim3[:1] == ("dim3",) or (dim3[:1] in (("(",), ("{",)) and after(dim3, 0) == len(dim3)):
+        dim3 = dim3[1:] if dim3[0] == "dim3" else inside(dim3, 0)
+    if UNKNOWN in dim3 or "dim3" in dim3:
+        return (UNKNOWN,)
+    given = (*items(dim3), ("1",), ("1",), ("1",))["xyz".index(axis)]
+    return folded(given) if value_of(given) is not None else (UNKNOWN,)
+
+
 def tagged(type: Words) -> Words | None:
     """The value that a type such as `std::integral_constant<int, 4>` carries."""
     match path(type, 0)[0]:
@@ -119,6 +129,8 @@ def trait(parts: Sequence[Part]) -> Words | None:
     match name, parts[-1].arguments:
         case "conditional", (condition, first, second) if value_of(condition) is not None:
             return first if value_of(condition) else second
+        case "is_same", (first, second) if first == second and UNKNOWN not in first:
+            return ("true",)
         case "is_same", (first, second) if size_of(first) and size_of(second):
             return (str(key_of(first) == key_of(second)).lower(),)
         case "ScalarTypeToCPPType" | "ScalarTypeToCPPTypeT", ((*_, scalar),):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from kernbind_compiler.instances import libraries, types
 from kernbind_compiler.instances.arithmetic import folded, value_of
@@ -25,6 +25,7 @@ from kernbind_compiler.outline.tokens import is_name
 
 LONGEST, _DEEPEST = 256, 24
 _READS_OF_A_TAG = ((".", "value"), ("(", ")"))
+_AXES = [(".", axis) for axis in "xyz"]
 
 
 class Class(NamedTuple):
@@ -129,6 +130,9 @@ class Resolver:
                 size = types.size_of(measured)
                 yield (str(size),) if size else (word, "(", *measured, ")")
                 at = after(words, at + 1)
+            elif words[at + 1 : at + 3] in _AXES and _is_dim3(held_by := scope.get(word)):
+                yield libraries.extent(held_by.value, words[at + 2])
+                at += 3
             elif types.SPECIFIER.fullmatch(word):
                 at = after(words, at + 1) if is_call else at + 1
             elif word == "const" or not (is_name(word) or word == "::"):
@@ -261,6 +265,10 @@ def unpacked(items: Sequence[Words], scope: Scope) -> Iterator[tuple[Words, Scop
                 for word, each in packs.items()
             }
             yield item[:-1], scope.inner(one)
+
+
+def _is_dim3(meaning: Meaning | None) -> TypeGuard[Variable]:
+    return isinstance(meaning, Variable) and meaning.types == (("dim3",),)
 
 
 def _converted(value: Words, type: Words) -> Words:

@@ -121,7 +121,9 @@ class HostCode:
         unused -= {(), *((name,) for name in _LIBRARIES)}
         for file in self._outlines.files.values():
             for each in file.declarations:
-                if each.scope[:1] in unused and each.kind in (Kind.TYPE, Kind.FUNCTION):
+                if each.scope[:1] in unused and (
+                    each.kind is not Kind.VARIABLE or each.is_template
+                ):
                     self._aside[each] = file
 
     def _idle_at(

@@ -89,8 +89,8 @@ def _float_macros(name: str, digits: int, top: int, suffix: str) -> Iterator[tup
 def _gcc_builtins() -> Iterator[tuple[str, str]]:
     for suffix, width in ("", ""), ("l", "ll"), ("ll", "ll"):
         for gcc, cuda in ("popcount", "popc"), ("clz", "clz"), ("ffs", "ffs"):
-            yield f"__builtin_{gcc}{suffix}(x)", f"__{cuda}{width}(x)"
-        yield f"__builtin_ctz{suffix}(x)", f"(__ffs{width}(x) - 1)"
+            yield f"__builtin_{gcc}{suffix}(x)", f"__kb_{cuda}{width}(x)"
+        yield f"__builtin_ctz{suffix}(x)", f"(__kb_ffs{width}(x) - 1)"
     for suffix, type in ("f", "float"), ("", "double"):
         yield from (
             (f"__builtin_{n}{suffix}()", f"(({type})INFINITY)") for n in ("inf", "huge_val")
@@ -104,6 +104,23 @@ def _gcc_builtins() -> Iterator[tuple[str, str]]:
     yield from ((f"__builtin_{name}", f"::{name}") for name in ("memcpy", "memset"))
     yield "__builtin_trap", "__trap"
     yield "__builtin_bswap32(x)", "__byte_perm(x, 0, 0x0123)"
+
+
+def _bit_counts() -> Iterator[tuple[str, str]]:
+    """GCC's give constants, and CUDA's do not."""
+    loops = {
+        "popc": "int n = 0; for (; x; x &= x - 1) ++n;",
+        "clz": "int n = 8 * sizeof x; for (; x; x >>= 1) --n;",
+        "ffs": "int n = !!x; for (; x && !(x & 1); x >>= 1) ++n;",
+    }
+    for width, type in ("", "unsigned"), ("ll", "unsigned long long"):
+        for name, loop in loops.items():
+            text = f"""constexpr int __kb_{name}{width}({type} x) {{
+                if (!__builtin_is_constant_evaluated()) return __{name}{width}(x);
+                {loop}
+                return n;
+            }}"""
+            yield f"__kb_{name}{width}", text
 
 
 def _gcc_macros() -> Iterator[tuple[str, str]]:
@@ -186,6 +203,7 @@ MACROS = {
 }
 
 FUNCTIONS = {
+    **dict(_bit_counts()),
     "strlen": """size_t strlen(const char* s) {
         size_t n = 0;
         while (s[n]) ++n;

@@ -55,7 +55,8 @@ _BROUGHT = [
     (_LIBRARIES, r"(__)?half2?|__\w*2half\w*|__half\w+", "#include <cuda_fp16.h>"),
     (_LIBRARIES, r"(__)?nv_bfloat162?|__\w*bfloat16\w*", "#include <cuda_bf16.h>"),
     (_LIBRARIES, r"__nv_fp8\w*", "#include <cuda_fp8.h>"),
-    (_LIBRARIES, r"(make_)?cu(fft)?(Float|Double)?Complex", "#include <cuComplex.h>"),
+    (_LIBRARIES, r"(make_)?cu(fft)?(Float|Double)?Complex\w*", "#include <cuComplex.h>"),
+    (_LIBRARIES, r"cuC(real|imag|onj|add|sub|mul|div|abs|fma)f?", "#include <cuComplex.h>"),
     (
         _LIBRARIES,
         r"cufft((Double)?(Complex|Real)|Callback\w+)|CUFFT_\w+",
