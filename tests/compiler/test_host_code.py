@@ -83,6 +83,15 @@ def test_kernel_reads_constants_that_are_computed_from_others(rest):
     assert out.tolist() == [0.75**2, 1 / 0.75]
 
 
+@pytest.mark.parametrize("rest", ["", MAIN])
+def test_class_may_give_a_static_float_its_value(rest):
+    source = """struct Plain { static const float half = 0.5f; };
+    template <class T> struct Sum {
+        static const T identity = T(3) / 2;
+    };"""
+    assert results_of(source + rest, "Plain::half", "Sum<double>::identity") == [0.5, 1.5]
+
+
 def test_kernel_whose_void_comes_from_a_trait_has_its_own_name():
     source = """template <bool> struct If { typedef void type; };
     namespace a { template <class T, int N> __global__ typename If<(N > 0)>::type k(T*) {} }"""

@@ -7,13 +7,15 @@ nvcc folds `const double dt = dx / 2` as it compiles, so kernels may read it. NV
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from kernbind_compiler.adapt.patches import Patches
 from kernbind_compiler.outline.declarations import Declaration, Kind
 from kernbind_compiler.outline.files import Outline, Outlines
 from kernbind_contract import ProgramDiagnostic
 
+IN_CLASS = "cannot have an in-class initializer"
+"""For `static const float pi = 3.14f`, which GCC allows in a class."""
 _NOT_PLAIN = frozenset({"*", "extern", "constexpr", "volatile", "__device__", "__constant__"})
 
 
@@ -28,15 +30,25 @@ class Constants:
                     for name in each.names:
                         self._plain[name].append((file, each))
 
-    def fold(self, errors: Iterable[ProgramDiagnostic]) -> bool:
+    def fold(self, errors: Sequence[ProgramDiagnostic]) -> bool:
         """Take in the constants behind these errors. False if there are no more."""
         pending = [each for error in errors for each in self._outlines.at(error.location)]
         before = len(self._plain)
+        members = [
+            self._make_constexpr(file, each)
+            for error in errors
+            if IN_CLASS in error.message
+            for file, each in self._outlines.at(error.location)
+            if each.kind is Kind.VARIABLE and {"static", "const"} <= {*each.head}
+        ]
         while pending:
             for word in self._outlines.words(*pending.pop()):
                 for home, each in self._plain.pop(word, ()):
-                    tokens = home.tokens.between(each.start, each.end)
-                    for const in [token for token in tokens if token.text == "const"][:1]:
-                        self._patches.write(home, const.start, const.end, "constexpr")
+                    self._make_constexpr(home, each)
                     pending.append((home, each))
-        return len(self._plain) < before
+        return len(self._plain) < before or any(members)
+
+    def _make_constexpr(self, file: Outline, constant: Declaration) -> bool:
+        tokens = file.tokens.between(constant.start, constant.end)
+        const = next((token for token in tokens if token.text == "const"), None)
+        return bool(const and self._patches.write(file, const.start, const.end, "constexpr"))

@@ -21,6 +21,7 @@ from kernbind_compiler.adapt import (
     switches,
     throws,
 )
+from kernbind_compiler.adapt.constants import IN_CLASS
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
 from kernbind_compiler.adapt.standard.prelude import (
     AMBIGUOUS,
@@ -131,7 +132,7 @@ REPAIRS = (
     Repair(
         "computed-constants",
         lambda u, e: u.constants.fold(e),
-        error=_says("^(dynamic initialization|expression must have a constant value)"),
+        error=_says(f"^(dynamic initialization|expression must have a constant value)|{IN_CLASS}"),
     ),
     Repair(
         "static-members",

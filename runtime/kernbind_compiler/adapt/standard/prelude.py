@@ -30,7 +30,7 @@ UNDEFINED = re.compile(
     r'^(?:identifier "(\w+)" is undefined|(\w+) is not a template'
     r'|namespace "(\w+)" has no member (?:class )?"(\w+)")'
 )
-UNQUALIFIED = "name followed by"
+UNQUALIFIED = "(?:name followed by|qualified name is not allowed)"
 NO_CLASS = "not a class or struct name|expected an identifier"
 """For a base, or a specialised template, that is not declared."""
 AMBIGUOUS = re.compile(r'^more than one instance of overloaded function "(?:std::)?(\w+)"')
@@ -147,7 +147,7 @@ class Prelude:
 
     def ask(self, errors: Sequence[ProgramDiagnostic]) -> bool:
         """Supply the undefined names that a macro pastes together, or `using namespace` hides."""
-        lines = (self._line_at(each) for each in errors if each.message.startswith(UNQUALIFIED))
+        lines = (self._line_at(each) for each in errors if re.match(UNQUALIFIED, each.message))
         if self._has_own_cub and any("cub::" in line for line in lines):
             self._has_own_cub = False  # Its copy is for an older CUDA, under an `#if`.
             return True
