@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from kernbind_compiler.building.build import build
@@ -22,7 +23,7 @@ from kernbind_contract import ProgramFormat, ProgramOptions
 if TYPE_CHECKING:
     from kernbind_compiler.building.trials import Trial
 
-_TRIED = 8
+_TRIED, _TRIED_BESIDE = 8, 4
 
 
 def build_with_instances(
@@ -87,10 +88,12 @@ def working_instances(image: Image, templates: Sequence[str], target: Target) ->
         named = [each for each in image.instances if each.partition("<")[0] in templates]
         if kept := trial.sift(named[:_TRIED]):
             return tuple(kept)
-        guesses = trial.guesses(templates[:_TRIED])
-        for tried in ([each[0] for each in guesses if each], [n for e in guesses for n in e[1:]]):
-            if kept := trial.sift(tried):
-                return (*kept,)[:1]
+        rounds = zip_longest(*trial.guesses(templates[:_TRIED]))
+        guesses = [each for round in rounds for each in round if each]
+        # Where other kernels were found, a guess is a courtesy, and each costs a few compiles.
+        for guess in guesses[:_TRIED_BESIDE] if image.entries else guesses:
+            if trial.sift([guess]):
+                return (guess,)
         return ("",)  # So that the failure is remembered too.
 
     return tuple(filter(None, remembered(subject.key("working", *templates), work)))
