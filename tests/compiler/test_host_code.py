@@ -92,6 +92,11 @@ def test_class_may_give_a_static_float_its_value(rest):
     assert results_of(source + rest, "Plain::half", "Sum<double>::identity") == [0.5, 1.5]
 
 
+def test_constant_may_have_a_name_that_ptx_reserves():
+    image = image_of("const int WARP_SZ = 16; __global__ void k(const int** p) { *p = &WARP_SZ; }")
+    assert (image.constants, image.symbols) == ((("WARP_SZ", 16),), ())
+
+
 def test_kernel_whose_void_comes_from_a_trait_has_its_own_name():
     source = """template <bool> struct If { typedef void type; };
     namespace a { template <class T, int N> __global__ typename If<(N > 0)>::type k(T*) {} }"""

@@ -36,6 +36,7 @@ CASES = {
     "cpp20-syntax": f"""struct P {{}};
         template <class T> requires true constexpr int operator+(P, T) {{ return 1; }}
         {K}(P p) {{ p + 1; }}{MAIN}""",
+    "reserved-names": f"const int WARP_SZ = 32; {K}(const int** p) {{ *p = &WARP_SZ; }}",
     "host-types": f"__device__ void show(std::ostream&) {{}} {K}() {{}}{MAIN}",
     "computed-constants": f"const double dx = 1, dt = dx / 2; {K}(double* p) {{ *p = dt; }}",
     "static-members": f"struct G {{ enum {{ n = 2 }}; }}; {K}(G* g) {{ static_assert(g->n); }}",

@@ -128,6 +128,11 @@ REPAIRS = (
         source=lambda u: cpp20.changes_layout(u.outlines),
         error=lambda u, e: cpp20.is_shown(u.outlines, e),
     ),
+    Repair(
+        "reserved-names",
+        lambda u, _: u.prelude.rename("WARP_SZ"),
+        error=_says("^Parsing error near 'WARP_SZ'"),
+    ),
     Repair("host-types", lambda u, e: u.host.widen(e), error=_host_code),
     Repair(
         "computed-constants",

@@ -180,6 +180,10 @@ class Prelude:
         names = (found[1] for each in errors if (found := SPECIALISED.match(each.message)))
         return self._add({key: text for name in names for key, text in specialisable(name).items()})
 
+    def rename(self, name: str) -> bool:
+        """Spell it otherwise in the code that is compiled."""
+        return self._add({name: f"#define {name} __kb_{name}"})
+
     def is_noise(self, diagnostic: ProgramDiagnostic) -> bool:
         """A warning of the prelude's own text, that a source's macro replaces one of it, or of a
         pragma that is meant for the host's compiler."""
