@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
-from kernbind_compiler.adapt.edits import Edit, edited
+from kernbind_compiler.adapt.edits import edited
 from kernbind_compiler.adapt.trailing import Run
+from kernbind_compiler.inputs.splicing import Edit
 from kernbind_compiler.outline.declarations import CLASS_KEYS
 from kernbind_compiler.outline.files import Outlines
 from kernbind_compiler.outline.macros import definitions

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from kernbind_compiler.adapt.edits import Edit, edited
+from kernbind_compiler.adapt.edits import edited
+from kernbind_compiler.inputs.splicing import Edit
 from kernbind_compiler.outline.tokens import Token, is_name, pair_brackets
 
 ERROR = re.compile(

@@ -9,7 +9,7 @@ from kernbind_compiler.includes.gather import File
 
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:.*\\\n)*.*", re.M)
 # What nvcc defines on x86 Linux, and a macro of NVRTC's that answers alike.
-_OF_NVCC = {
+OF_NVCC = {
     **dict.fromkeys(("__NVCC__", "_LP64"), "__CUDACC__"),
     **{
         f"__{name}{end}": "__CUDACC__"
@@ -18,7 +18,7 @@ _OF_NVCC = {
     },
     **dict.fromkeys(("__GNUC__", "__GNUG__"), "__CUDACC_VER_MAJOR__"),  # It passes for GCC 13.
 }
-_WORD = re.compile(rf"\b(?:{'|'.join(_OF_NVCC)})\b")
+_WORD = re.compile(rf"\b(?:{'|'.join(OF_NVCC)})\b")
 
 
 def written_for_nvrtc(files: Sequence[File]) -> list[File]:
@@ -33,4 +33,4 @@ def _top_folder(place: str) -> str:
 
 
 def as_if_nvcc(text: str) -> str:
-    return _CONDITION.sub(lambda line: _WORD.sub(lambda word: _OF_NVCC[word[0]], line[0]), text)
+    return _CONDITION.sub(lambda line: _WORD.sub(lambda word: OF_NVCC[word[0]], line[0]), text)

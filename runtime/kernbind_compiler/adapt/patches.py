@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 
+from kernbind_compiler.inputs.splicing import Edit, blank, spliced
 from kernbind_compiler.outline.files import Outline
 
 # A macro's name must be short. Libraries such as CCCL have the likes of `_10`, so it has a letter.
@@ -18,19 +19,19 @@ class Patches:
     def __init__(self, texts: Sequence[str]) -> None:
         """`texts` are all that the user wrote."""
         self._taken = {name for text in texts for name in _NAME.findall(text)}
-        self._written = defaultdict[Outline, dict[int, str]](dict)
+        self._written = defaultdict[Outline, dict[int, Edit]](dict)
         self._macros: dict[str, str] = {}
 
     def write(self, file: Outline, start: int, end: int, text: str = "") -> bool:
         """Put `text` or a macro for it over a span. False if it is there, or nothing fits."""
         name = text if len(text) < 2 else self._macros.get(text) or self._free_name()
-        blank = re.sub(r"(?!\\\n)[^\n]", " ", file.text[start:end])
-        if start in self._written[file] or not blank.startswith(" " * len(name)):
+        spaces = blank(file.text[start:end])
+        if start in self._written[file] or not spaces.startswith(" " * len(name)):
             return False
         if name != text:
             self._macros[text] = name
             self._taken.add(name)
-        self._written[file][start] = name + blank[len(name) :]
+        self._written[file][start] = Edit(start, end, name + spaces[len(name) :])
         return True
 
     def definitions(self) -> str:
@@ -38,12 +39,8 @@ class Patches:
 
     def applied(self, file: Outline, text: str) -> str:
         """`text` is that file's, less any host code, which stays blank."""
-        parts, done = [], 0
-        for start, new in sorted(self._written[file].items()):
-            if start >= done and text[start] == file.text[start]:
-                parts += [text[done:start], new]
-                done = start + len(new)
-        return "".join([*parts, text[done:]])
+        edits = self._written[file].items()
+        return spliced(text, (edit for start, edit in edits if text[start] == file.text[start]))
 
     def _free_name(self) -> str:
         names = (f"_{number}{letter}" for number in count() for letter in _LETTERS)

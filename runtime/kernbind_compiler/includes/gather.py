@@ -22,6 +22,7 @@ from kernbind_compiler.inputs import lexical, limits
 from kernbind_compiler.inputs.fault import SourceFault
 from kernbind_compiler.inputs.options import Options
 from kernbind_compiler.inputs.source import Source, load, normalised
+from kernbind_compiler.inputs.splicing import Edit, spliced
 from kernbind_contract import InvalidArgumentError, ProgramFormat
 
 _DIRECTIVE = re.compile(
@@ -59,12 +60,8 @@ class File:
 
     def respelt(self, spell: Callable[[Include, File], str | None]) -> str:
         """The text, with each local include under the name that `spell` gives it, if any."""
-        parts, done = [], 0
-        for include in self.includes:
-            if include.target and (name := spell(include, include.target)):
-                parts += [self.text[done : include.start], f'"{name}"']
-                done = include.end
-        return "".join([*parts, self.text[done:]])
+        names = ((each, spell(each, each.target)) for each in self.includes if each.target)
+        return spliced(self.text, (Edit(e.start, e.end, f'"{name}"') for e, name in names if name))
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,9 +34,10 @@ _HOST_SYSTEM = re.compile(
     |(arpa|asm|bits|experimental|ext|gnu|linux|netinet|parallel|sys|tr1)/.*|net/if\.h""",
     re.VERBOSE,
 )
+TORCH = "(?:torch|ATen|c10|THC)/.*"
 _HOST_LIBRARY = re.compile(
-    r"""benchmark/benchmark\.h
-    |(torch|ATen|c10|THC|pybind11|nanobind|numpy|boost|opencv2?|gtest|catch2|fmt|glog
+    rf"""benchmark/benchmark\.h|{TORCH}
+    |(pybind11|nanobind|numpy|boost|opencv2?|gtest|catch2|fmt|glog
       |gflags|GL|GLFW|GLUT|OpenGL|SDL[23]?|nvtx3|glad|SFML|X11|gsl|tbb|spdlog|nlohmann
       |openssl)/.*
     |(Python|mex|gpu/mxGPUArray|jni|hdf5|netcdf|fftw3|lapacke|gmp|tiffio|FreeImage|H5Cpp|stb_image\w*)\.h
@@ -83,7 +84,7 @@ def is_host_only(name: str) -> bool:
 
 
 def is_torch(name: str) -> bool:
-    return name.startswith(("torch/", "ATen/", "c10/", "THC/"))
+    return bool(re.fullmatch(TORCH, name))
 
 
 def serves_kernels(name: str) -> bool:

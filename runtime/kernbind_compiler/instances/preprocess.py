@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from kernbind_compiler.adapt.nvcc_macros import OF_NVCC
 from kernbind_compiler.instances import libraries
 from kernbind_compiler.instances.arithmetic import value_of
 from kernbind_compiler.instances.words import Budget, after, word_at
@@ -14,9 +15,10 @@ from kernbind_compiler.outline.files import Outline, Outlines
 from kernbind_compiler.outline.templates import Words
 from kernbind_compiler.outline.tokens import Token, Tokens, is_name, tokenize
 
+_OF_NVRTC = {"__CUDACC__": 1, "__CUDACC_VER_MAJOR__": 13}
 _PREDEFINED = {
-    **dict.fromkeys(("__CUDACC__", "__NVCC__", "__linux__", "__unix__", "__x86_64__"), 1),
-    **dict.fromkeys(("__CUDACC_VER_MAJOR__", "__GNUC__"), 13),
+    **_OF_NVRTC,
+    **{name: _OF_NVRTC[like] for name, like in OF_NVCC.items()},
     **dict.fromkeys(("CUDART_VERSION", "CUDA_VERSION"), 13000),
     "__cplusplus": 201703,
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from kernbind_compiler.includes import known
 from kernbind_compiler.outline.files import Outlines
 
 _LONG = r"long(?: int)?(?! long| double)"
@@ -44,7 +45,7 @@ _SPELLINGS = {
     },
 }
 _ONLY_IF_SEEN = {"char", "int64_t", "uint64_t", "cuFloatComplex", "cuDoubleComplex"}
-_TORCH = re.compile(r'# include (?:< |")(?:torch|ATen|c10|THC) ?/')
+_INCLUDED = re.compile(r'# include (?:< |")(\w+) ?/')
 _TESTS_A_TYPE = re.compile(r"\b(?:is_same\w*|same_as|template < >) [^;{]{0,200}")
 
 
@@ -58,7 +59,7 @@ class Spellings:
         text = " ; ".join(" ".join(token.text for token in line) for line in lines)
         asked = re.findall(r"\w+|::|\S", ";".join(entries))
         self._text = f"{text} ; {' '.join(asked)}"
-        self._has_torch = bool(_TORCH.search(text))
+        self._has_torch = any(known.is_torch(f"{top}/") for top in _INCLUDED.findall(text))
         tests = " ".join(_TESTS_A_TYPE.findall(text))
         signs = (sign for spellings in _SPELLINGS.values() for sign in spellings.values())
         self._signs = {sign: (_shows(tests, sign), _shows(text, sign)) for sign in signs}

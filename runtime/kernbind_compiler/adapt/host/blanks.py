@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from itertools import takewhile
 
+from kernbind_compiler.inputs.splicing import Edit, blank, spliced
 from kernbind_compiler.outline.declarations import Declaration, Kind
 from kernbind_compiler.outline.files import Outline, Outlines
 from kernbind_compiler.outline.tokens import Token, pair_brackets
@@ -29,17 +30,18 @@ _UNDEFINED = re.compile(r'identifier "(\w+)" is undefined|.* has no member "(\w+
 
 def without(outlines: Outlines, gone: Mapping[Declaration, Outline]) -> dict[str, str]:
     """The text of each file, less these declarations."""
-    blanks = defaultdict[Outline, list[tuple[int, int]]](list)
+    blanks = defaultdict[Outline, list[Edit]](list)
     for declaration, file in gone.items():
-        blanks[file] += spans(file, declaration)
+        blanks[file] += (Edit(a, b, blank(file.text[a:b])) for a, b in spans(file, declaration))
     bases = {name for file, each in outlines.walk() if each.members for name in _bases(file, each)}
     texts = {}
     for key, file in outlines.files.items():
-        text = list(_blanked(file.text, blanks[file]))
-        for owner in _classes(file.declarations, gone):
-            for start, word in _stubs(outlines, file, owner, gone, bases):
-                text[start : start + len(word)] = word
-        texts[key] = "".join(text)
+        stubs = (
+            Edit(token.start, token.end, token.text)
+            for owner in _classes(file.declarations, gone)
+            for token in _stubs(outlines, file, owner, gone, bases)
+        )
+        texts[key] = spliced(spliced(file.text, blanks[file]), stubs)
     return texts
 
 
@@ -110,12 +112,3 @@ def spans(file: Outline, declaration: Declaration) -> Iterator[tuple[int, int]]:
         keyword, subject, *_ = *(token.text for token in directive[1:3]), "", ""
         if keyword == "include" or (keyword == "pragma" and subject in _LOOP_PRAGMAS):
             yield directive[0].start, directive[-1].end
-
-
-def _blanked(text: str, blanks: list[tuple[int, int]]) -> str:
-    parts, done = [], 0
-    for start, end in sorted(blanks):
-        if start >= done:
-            parts += [text[done:start], re.sub(r"(?!\\\n)[^\n]", " ", text[start:end])]
-            done = end
-    return "".join([*parts, text[done:]])

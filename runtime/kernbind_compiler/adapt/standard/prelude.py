@@ -47,7 +47,7 @@ _IN_PRELUDE = "__KB_IN_PRELUDE"
 
 # What a header that is stood in for would have brought along: its name, the names that a source
 # must use to need it, and the text.
-_LIBRARIES = r"(torch|ATen|c10|THC|cub|thrust)/.*|(cublas|cudnn|cusparse|cusolver|cufft|nccl).*"
+_LIBRARIES = rf"{known.TORCH}|(cub|thrust)/.*|(cublas|cudnn|cusparse|cusolver|cufft|nccl).*"
 _SAMPLES = r"(.*/)?(helper_\w+|cutil\w*)\.h|sys/param\.h"
 _VECTOR_MATHS = re.compile(r"(.*/)?(helper|cutil)_math\.h")
 _BROUGHT = [
@@ -63,7 +63,7 @@ _BROUGHT = [
         "#include <kernbind/cufft.cuh>",
     ),
     (_LIBRARIES, "cufftHandle", "typedef int cufftHandle;"),
-    (r"(torch|ATen|c10|THC)/.*", "atomicAdd", "#include <kernbind/torch/atomic.cuh>"),
+    (known.TORCH, "atomicAdd", "#include <kernbind/torch/atomic.cuh>"),
     (_LIBRARIES, r"CUDART_(?!VERSION|CB)\w+", "#include <math_constants.h>"),
     (_LIBRARIES, r"CUB_(PTX_\w+|RUNTIME_FUNCTION)", "#include <cub/util_arch.cuh>"),
     (r"opencv2?/.*", "uchar", "typedef unsigned char uchar;"),
