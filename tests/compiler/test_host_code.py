@@ -95,6 +95,14 @@ def test_class_may_give_a_static_float_its_value(rest):
 def test_constant_may_have_a_name_that_ptx_reserves():
     image = image_of("const int WARP_SZ = 16; __global__ void k(const int** p) { *p = &WARP_SZ; }")
     assert (image.constants, image.symbols) == ((("WARP_SZ", 16),), ())
+    program = kb.emulator().compile("__constant__ int WARP_SZ = 8;" + SAXPY)
+    assert program.symbol("WARP_SZ").read() == 8
+
+
+def test_real_error_comes_first_in_a_source_that_uses_a_standard_concept():
+    source = """template <std::floating_point T> __global__ void a(T* x) {}
+    __global__ void k(int* p) { *p = oops; }"""
+    assert "oops" in error_of(source).message
 
 
 def test_kernel_whose_void_comes_from_a_trait_has_its_own_name():
@@ -266,11 +274,14 @@ def test_function_of_another_file_is_reported_though_it_takes_a_class_that_lost_
 
 THROWS = """constexpr int half(int n) { if (n % 2) throw std::domain_error("odd"); return n / 2; }
 constexpr int third(int n) { return n % 3 ? throw std::domain_error("no") : n / 3; }
+#define REQUIRE(c) if (!(c)) \\
+    throw Error<1, 2>(#c)
+constexpr const int& same(const int& n) { REQUIRE(n > 0); return n < 9 ? n : throw 0; }
 """
 
 
 def test_function_that_may_throw_gives_a_constant():
-    source = f"{THROWS} constexpr int a = half(8), b = third(9);{MAIN}"
+    source = f"{THROWS} constexpr int a = half(8), b = third(same(6) + 3);{MAIN}"
     assert results_of(source, "a", "b") == [4, 3]
 
 

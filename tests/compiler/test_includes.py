@@ -138,12 +138,7 @@ def test_header_is_found_by_a_name_that_macros_spell(tmp_path):
     assert sizes(image) == sizes(rebuilt(image)) == [8]
 
 
-def test_library_that_asks_for_nvrtc_takes_no_macro_of_nvcc_from_the_source(tmp_path):
-    branches = "#ifdef __GNUC__\ntypedef double {0};\n#else\ntypedef float {0};\n#endif\n"
-    files = {
-        "k.cu": f"#include <lib/a.h>\n{branches.format('Own')}__global__ void k(Own, Theirs) {{}}",
-        "vendor/lib/a.h": '#include "b.h"\n' + branches.format("Theirs"),
-        "vendor/lib/b.h": "#ifdef __CUDACC_RTC__\n#endif",
-    }
-    image = image_of(write(tmp_path, files), include_dirs=[tmp_path / "vendor"])
-    assert sizes(image) == sizes(rebuilt(image)) == [8, 4]
+def test_macros_of_nvcc_hold_beside_a_test_for_nvrtc():
+    source = """#ifndef __CUDACC_RTC__\n#include <absent.h>\n#endif
+    #ifdef __GNUC__\ntypedef double real;\n#else\ntypedef float real;\n#endif\n"""
+    assert sizes(image_of(source + KERNEL)) == [8]

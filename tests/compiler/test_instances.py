@@ -98,6 +98,7 @@ def test_a_pointer_argument_gives_its_element_type(argument, type):
          ["v<float>"]),
         ("constexpr dim3 a(64), c = dim3(8, 2 * 3); n<(a.x >> 1)>; n<a.y>; n<c.y>;",
          each("n", "32;1;6")),
+        ("constexpr dim3 copy = GLOBAL; n<copy.y>;", ["n<dim3(GLOBAL) . y>"]),
         ("using namespace std; v<conditional_t<is_same_v<Any, Any>, int, float>>;", ["v<int>"]),
         ('AT_DISPATCH_INDEX_TYPES(t, "k", [&] { v<index_t>; });', each("v", "int;int64_t")),
         ('AT_DISPATCH_SWITCH(t, "k", '

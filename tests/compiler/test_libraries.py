@@ -83,10 +83,37 @@ def test_source_may_specialise_a_trait_or_a_comparison():
     ]
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "namespace std { template <> struct is_floating_point<Q<1>> : true_type {}; }",
+        "template <> struct std::is_floating_point<Q<1>> : std::true_type {};",
+        "namespace std { template <int N> struct is_floating_point<Q<N>> : true_type {}; }",
+    ],
+)
+def test_traits_follow_the_one_that_a_source_specialises(form):
+    names = ["floating_point", "arithmetic", "scalar", "fundamental", "integral", "compound"]
+    asked = (f"std::is_{name}_v<Q<1>>" for name in names)
+    source = f"template <int> struct Q {{}}; {form} int main() {{}}"
+    assert results_of(source, *asked, "std::is_unsigned_v<bool>") == [1, 1, 1, 1, 0, 0, 1]
+
+
+def test_specialised_trait_is_not_set_aside_where_only_its_value_is_read():
+    source = "struct Q {}; namespace std { template <> struct is_enum<Q> : true_type {}; }"
+    assert results_of(source + "int main() {}", "std::is_enum_v<Q>") == [1]
+
+
+def test_string_of_plain_characters_stays_a_constant_beside_other_repairs():
+    source = """const float dx = 0.5f; const float dt = dx / 2;
+    constexpr const char* name = (const char*)"sim";"""
+    assert results_of(source, "dt", "name[0]") == [0.25, ord("s")]
+
+
 def test_thrust_sorts_by_key_and_searches_through_its_pointer():
     source = """#include <thrust/sort.h>
     __global__ void k(int* keys, int* values, int n, int* found) {
-        thrust::sort_by_key(thrust::seq, keys, keys + n, values);
+        int spare[40];
+        thrust::sort_by_key(thrust::seq, keys, keys + n, thrust::make_zip_iterator(values, +spare));
         const auto first = thrust::device_pointer_cast(keys);
         *found = thrust::lower_bound(thrust::seq, first, first + n, 3) - first;
     }"""

@@ -17,7 +17,7 @@ CASES = {
     "mixed-maths": f"""{K}(int n, float f) {{
         static_assert(sizeof(sqrt(n)) == 8 && sizeof(std::pow(n, 2)) == 8 && sizeof(sqrt(f)) == 4);
     }}""",
-    "own-limits": f"""struct Q {{}}; namespace std {{
+    "own-specialisations": f"""struct Q {{}}; namespace std {{
         template <> class numeric_limits<Q> {{ public: static const int digits = 3; }}; }}
         {K}() {{ static_assert(std::numeric_limits<Q>::digits == 3); }}""",
     "sequence-get": f"""#include <cuda/std/utility>
@@ -37,7 +37,7 @@ CASES = {
         template <class T> requires true constexpr int operator+(P, T) {{ return 1; }}
         {K}(P p) {{ p + 1; }}{MAIN}""",
     "reserved-names": f"const int WARP_SZ = 32; {K}(const int** p) {{ *p = &WARP_SZ; }}",
-    "host-types": f"__device__ void show(std::ostream&) {{}} {K}() {{}}{MAIN}",
+    "host-types": f"__device__ void show(std::regex) {{}} {K}() {{}}{MAIN}",
     "computed-constants": f"const double dx = 1, dt = dx / 2; {K}(double* p) {{ *p = dt; }}",
     "static-members": f"struct G {{ enum {{ n = 2 }}; }}; {K}(G* g) {{ static_assert(g->n); }}",
     "device-launches": f"{K}() {{}} __global__ void parent() {{ k<<<1, 1>>>(); }}",

@@ -6,17 +6,33 @@ nvcc folds `const double dt = dx / 2` as it compiles, so kernels may read it. NV
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from kernbind_compiler.adapt.edits import edited
 from kernbind_compiler.adapt.patches import Patches
+from kernbind_compiler.inputs.splicing import Edit
 from kernbind_compiler.outline.declarations import Declaration, Kind
 from kernbind_compiler.outline.files import Outline, Outlines
+from kernbind_compiler.outline.tokens import Token
 from kernbind_contract import ProgramDiagnostic
 
 IN_CLASS = "cannot have an in-class initializer"
 """For `static const float pi = 3.14f`, which GCC allows in a class."""
+_CAST = re.compile(r"(signed char|u?int8_t|uchar|u8|(?i:byte)) \* \)$")
 _NOT_PLAIN = frozenset({"*", "extern", "constexpr", "volatile", "__device__", "__constant__"})
+
+
+def with_constant_strings(text: str) -> str:
+    """NVRTC folds a string's cast to `unsigned char*` only if it goes by way of `void*`."""
+    return edited(text, _casts_of_strings)
+
+
+def _casts_of_strings(tokens: Sequence[Token]) -> Iterator[Edit]:
+    for at, token in enumerate(tokens):
+        if token.text[0] == '"' and _CAST.search(" ".join(t.text for t in tokens[at - 4 : at])):
+            yield Edit(token.start, token.start, "(void*)")
 
 
 class Constants:

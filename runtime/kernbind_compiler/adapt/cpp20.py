@@ -11,6 +11,7 @@ FLAG = "-std=c++20"
 _SYNTAX = re.compile(
     r"\bconcept \w+ =|[>)] (?:const |noexcept )*requires [\w(!]|^requires [\w(!]"
     r"|\bconst(?:eval|init) \w|<= >|\busing enum\b|\bexplicit \(|\[ [&=]? ?\] < (?:class|typename)"
+    r"|\bstd :: (?:(?:(?:un)?signed_)?integral|floating_point|same_as|convertible_to)\b"
 )
 _SAYS_SO = re.compile(r'[cC]\+\+ ?20|"auto" is not allowed here|floating-point template parameter')
 # No standard would help with these.

@@ -9,9 +9,7 @@ from kernbind_compiler.adapt.edits import edited
 from kernbind_compiler.inputs.splicing import Edit
 from kernbind_compiler.outline.tokens import Token, is_name, pair_brackets
 
-ERROR = re.compile(
-    "^(expected an expression|cast to type .* is not allowed|dynamic initialization)"
-)
+ERROR = re.compile("^(expected an expression|cast to type .* is not allowed)")
 HEADER = "#include <kernbind/gnu.cuh>\n"
 
 _TYPE = re.compile(
@@ -39,9 +37,6 @@ def _edits(tokens: Sequence[Token]) -> Iterator[Edit]:
             # Both compilers keep an array of this kind until its function ends.
             yield Edit(first.start, first.end, " __kb_literal<")
             yield Edit(last.start, last.end, ">")
-        elif words[closer - 1] == "*" and words[closer + 1].startswith('"'):
-            # A string is a constant as `unsigned char*` only by way of this.
-            yield Edit(last.end, last.end, "(void*)")
         elif words[opener + 1] == "{" and closers.get(opener + 1) == closer - 1:
             starts = list(_statements(words, closers, opener + 1))
             if starts[1:]:  # Or else it is a list in braces.

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-
-from kernbind_compiler.includes.gather import File
 
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:.*\\\n)*.*", re.M)
 # What nvcc defines on x86 Linux, and a macro of NVRTC's that answers alike.
@@ -19,17 +16,6 @@ OF_NVCC = {
     **dict.fromkeys(("__GNUC__", "__GNUG__"), "__CUDACC_VER_MAJOR__"),  # It passes for GCC 13.
 }
 _WORD = re.compile(rf"\b(?:{'|'.join(OF_NVCC)})\b")
-
-
-def written_for_nvrtc(files: Sequence[File]) -> list[File]:
-    """Those of each top folder that asks if this is NVRTC. The source's folder speaks for all."""
-    folders = {file: _top_folder(file.place) for file in files}
-    asking = {folder for file, folder in folders.items() if "__CUDACC_RTC__" in file.text}
-    return [file for file, folder in folders.items() if asking & {"", folder}]
-
-
-def _top_folder(place: str) -> str:
-    return next((part for part in place.split("/")[:-1] if part not in ("", "..")), "")
 
 
 def as_if_nvcc(text: str) -> str:

@@ -21,12 +21,12 @@ from kernbind_compiler.adapt import (
     switches,
     throws,
 )
-from kernbind_compiler.adapt.constants import IN_CLASS
+from kernbind_compiler.adapt.constants import IN_CLASS, with_constant_strings
 from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc
+from kernbind_compiler.adapt.standard import specialised
 from kernbind_compiler.adapt.standard.prelude import (
     AMBIGUOUS,
     NO_CLASS,
-    SPECIALISED,
     UNDEFINED,
     UNQUALIFIED,
     is_clash,
@@ -34,6 +34,9 @@ from kernbind_compiler.adapt.standard.prelude import (
 from kernbind_compiler.adapt.unit import Unit
 from kernbind_compiler.toolkit import choice
 from kernbind_contract import ProgramDiagnostic
+
+RESERVED, RENAMED = "WARP_SZ", "kernbind_WARP_SZ"
+"""The one word of PTX that a variable's name can be, and what it is compiled as."""
 
 
 class Repair(NamedTuple):
@@ -76,9 +79,10 @@ REPAIRS = (
     ),
     Repair("mixed-maths", lambda u, e: u.prelude.promote(e), error=_says(AMBIGUOUS), joins=True),
     Repair(
-        "own-limits",
-        lambda u, e: u.prelude.open_templates(e),
-        error=_says(SPECIALISED),
+        "own-specialisations",
+        lambda u, e: u.prelude.add(specialised.definitions(u.outlines, e)),
+        source=lambda u: bool(specialised.traits_in(u.outlines)),
+        error=_says(specialised.ERROR),
         joins=True,
     ),
     Repair(
@@ -91,7 +95,7 @@ REPAIRS = (
         "host-code",
         lambda u, _: u.host.hide(),
         # A source that may compile as it is gets that chance, above all one written for NVRTC.
-        source=lambda u: u.host.has_functions() and not u.for_nvrtc,
+        source=lambda u: u.host.has_functions() and not u.knows_nvrtc,
         error=_host_code,
         joins=True,
     ),
@@ -130,13 +134,13 @@ REPAIRS = (
     ),
     Repair(
         "reserved-names",
-        lambda u, _: u.prelude.rename("WARP_SZ"),
-        error=_says("^Parsing error near 'WARP_SZ'"),
+        lambda u, _: u.prelude.add({RESERVED: f"#define {RESERVED} {RENAMED}"}),
+        error=_says(f"^Parsing error near '{RESERVED}'"),
     ),
     Repair("host-types", lambda u, e: u.host.widen(e), error=_host_code),
     Repair(
         "computed-constants",
-        lambda u, e: u.constants.fold(e),
+        lambda u, e: u.constants.fold(e) or u.rewrite(with_constant_strings),
         error=_says(f"^(dynamic initialization|expression must have a constant value)|{IN_CLASS}"),
     ),
     Repair(
@@ -197,7 +201,7 @@ REPAIRS = (
         lambda u, _: u.rewrite(u.attributes.moved),
         source=lambda _: not choice.clang(),
     ),
-    Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc, u.for_nvrtc), source=_any),
+    Repair("nvcc-macros", lambda u, _: u.rewrite(as_if_nvcc), source=_any),
     # These two come last, since they serve the code that the others leave.
     Repair("standard-names", lambda u, _: u.supply_names(), source=_any),
     Repair("absent-headers", lambda u, _: u.prelude.stand_in(), source=_any),

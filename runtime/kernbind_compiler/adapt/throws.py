@@ -5,18 +5,20 @@ nvcc runs such a function as it compiles, to give a constant. NVRTC takes it for
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from kernbind_compiler.adapt.host.spaces import COMPILE_TIME, is_marked
 from kernbind_compiler.adapt.patches import Patches
-from kernbind_compiler.outline.files import Outlines
+from kernbind_compiler.outline.declarations import Declaration, Kind
+from kernbind_compiler.outline.files import Outline, Outlines
+from kernbind_compiler.outline.macros import definitions
 from kernbind_compiler.outline.tokens import Token, pair_brackets
 from kernbind_contract import ProgramDiagnostic
 
 ERROR = "^device code does not support exception handling"
 # It is no constant, so a constant that comes to it is still an error.
 DEFINITIONS = """struct __kb_thrown {
-    template <class _T> __device__ operator _T() const { for (;;) __trap(); }
+    template <class _T> __device__ operator _T&() const { for (;;) __trap(); }
 };
 [[noreturn]] __device__ inline __kb_thrown __kb_throw() { for (;;) __trap(); }
 """
@@ -24,21 +26,30 @@ DEFINITIONS = """struct __kb_thrown {
 
 def trap(outlines: Outlines, patches: Patches, errors: Iterable[ProgramDiagnostic]) -> bool:
     changed = False
-    for error in errors:
-        for file, offset in outlines.offsets(error.location):
-            for _, each in outlines.at(error.location):
-                tokens = file.tokens.between(offset, each.end)
-                is_constant = COMPILE_TIME & outlines.macros.expand(each.head)
-                if is_constant and not is_marked(outlines.macros, each) and (end := _end(tokens)):
-                    changed |= patches.write(file, offset, end, "__kb_throw()")
+    for file, each in dict.fromkeys(found for e in errors for found in outlines.at(e.location)):
+        is_constant = COMPILE_TIME & outlines.macros.expand(each.head)
+        if each.kind is Kind.FUNCTION and is_constant and not is_marked(outlines.macros, each):
+            for home, tokens in _runs(outlines, file, each):
+                for start, end in _throws(tokens):
+                    changed |= patches.write(home, start, end, "__kb_throw()")
     return changed
 
 
-def _end(tokens: Sequence[Token]) -> int:
-    """Of the `throw` expression with which these start. Zero if a macro holds it."""
-    if not tokens or tokens[0].text != "throw":
-        return 0
-    closers, at = pair_brackets(tokens), 1
-    while at < len(tokens) and tokens[at].text not in (";", ")", ":", ",", "}"):
-        at = closers.get(at, at) + 1
-    return tokens[at - 1].end
+def _runs(
+    outlines: Outlines, file: Outline, function: Declaration
+) -> Iterator[tuple[Outline, Sequence[Token]]]:
+    """Its own tokens, and those of the macros that it may use."""
+    yield file, file.tokens.between(function.start, function.end)
+    words = outlines.words(file, function)
+    for home in outlines.files.values():
+        yield from ((home, body) for name, _, body in definitions(home.tokens) if name in words)
+
+
+def _throws(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    """The span of each `throw` expression."""
+    closers = pair_brackets(tokens)
+    for first in (at for at, token in enumerate(tokens) if token.text == "throw"):
+        at = first + 1
+        while at < len(tokens) and tokens[at].text not in (";", ")", ":", "}"):
+            at = closers.get(at, at) + 1
+        yield tokens[first].start, tokens[at - 1].end

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from operator import call
@@ -24,7 +24,6 @@ from kernbind_compiler.adapt.advice import UNRESOLVED, advised
 from kernbind_compiler.adapt.attributes import Attributes
 from kernbind_compiler.adapt.host import blanks, bodies, members
 from kernbind_compiler.adapt.host.code import HostCode
-from kernbind_compiler.adapt.nvcc_macros import as_if_nvcc, written_for_nvrtc
 from kernbind_compiler.adapt.patches import Patches
 from kernbind_compiler.adapt.standard import prelude
 from kernbind_compiler.binary.ptx import origin
@@ -41,7 +40,7 @@ from kernbind_system import NOWHERE
 # NVRTC searches the folder of each file that it reads, so these are in one that holds nothing.
 _PRELUDE, _DEFINES = f"{NOWHERE}/prelude.h", f"{NOWHERE}/defines.h"
 # Any other assumption is the name of a switch.
-_LONG, _CPP20, _NVCC = "int64-as-long", "c++20", "nvcc-macros"
+_LONG, _CPP20 = "int64-as-long", "c++20"
 # PyTorch builds every extension with these, and some compile in no other way.
 _OF_TORCH = [
     f"-D__CUDA_NO_{each}__"
@@ -96,7 +95,7 @@ class Unit:
         self._real_names = {_printable(file.name): file.name for file in bundle.files}
         self.file_names = list(self._names.values())
         self.names_with_no_file = [self._names[keys[f]] for f in bundle.files if f.path is None]
-        self.for_nvrtc = {keys[file] for file in written_for_nvrtc(bundle.files)}
+        self.knows_nvrtc = any("__CUDACC_RTC__" in text for text in self._texts.values())
         defines = "".join(f"#define {name} {body}\n" for name, body in options.defines)
         self._dialect = kernel_keyword.definition([*self._texts.values(), defines])
         self.outlines = Outlines(
@@ -113,13 +112,10 @@ class Unit:
         self.host = HostCode(self.outlines, needed, options.default_device)
         self.host.has_signs = any(map(known.is_host_only, bundle.external()))
         assumed = set(options.assumed)
-        self._rewrites: dict[Callable[[str], str], Container[str]] = {}
-        """Each with the files that it spares."""
-        if _NVCC in assumed:
-            self._rewrites[as_if_nvcc] = ()
+        self._rewrites: list[Callable[[str], str]] = []
         self._edited = cache(call)  # Most files are the same in every attempt.
         self._int64_is_long, self._is_cpp20 = _LONG in assumed, _CPP20 in assumed
-        self._tried_switches = assumed - {_LONG, _CPP20, _NVCC}
+        self._tried_switches = assumed - {_LONG, _CPP20}
         self._switches = [sorted(self._tried_switches)]  # Those of each turn.
         self._is_standard_settled = options.names_standard or self._is_cpp20
         self._replaced: dict[str, str] = {}
@@ -129,25 +125,22 @@ class Unit:
     def assumed(self) -> tuple[str, ...]:
         """The repairs so far that change what a header means, and not only whether it compiles."""
         made = {_LONG: self._int64_is_long, _CPP20: self._is_cpp20}
-        made[_NVCC] = as_if_nvcc in self._rewrites and not self._rewrites[as_if_nvcc]
         return *self.switches(), *filter(made.__getitem__, made)
 
     def heeds(self, assumption: str) -> bool:
         """Whether this source may come out otherwise with it."""
-        if assumption == _NVCC:  # Any other gets that repair by itself.
-            return bool(self.for_nvrtc)
         texts = [*self._texts.values(), repr(self._options.defines)]
         return assumption in (_LONG, _CPP20) or any(assumption in text for text in texts)
 
     def texts(self) -> dict[str, str]:
         return self.host.texts() if self.host.is_hidden() else self._texts
 
-    def rewrite(self, edit: Callable[[str], str], spared: Container[str] = ()) -> bool:
-        """Pass each other file through `edit` from now on. False if that changes nothing."""
-        texts = (text for key, text in self.texts().items() if key not in spared)
+    def rewrite(self, edit: Callable[[str], str]) -> bool:
+        """Pass each file through `edit` from now on. False if that changes nothing."""
+        texts = self.texts().values()
         if edit in self._rewrites or all(self._edited(edit, text) == text for text in texts):
             return False
-        self._rewrites[edit] = spared
+        self._rewrites.append(edit)
         return True
 
     def replace_headers(self, texts: dict[str, str]) -> bool:
@@ -204,8 +197,8 @@ class Unit:
         named = {}
         for key, text in self.texts().items():
             text = self.patches.applied(self.outlines.files[key], text)
-            for edit, spared in self._rewrites.items():
-                text = text if key in spared else self._edited(edit, text)
+            for edit in self._rewrites:
+                text = self._edited(edit, text)
             named[key] = f'#line 1 "{self._names[key]}"\n{text}'
         (main, source), *others = named.items()
         supplied, of_nvidia = self.prelude.text(), {}

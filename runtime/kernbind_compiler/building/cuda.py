@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from kernbind_compiler.adapt.repairs import RENAMED, RESERVED
 from kernbind_compiler.adapt.retry import Attempt, compile_with_repairs
 from kernbind_compiler.adapt.switches import hiding_kernels
 from kernbind_compiler.adapt.unit import Unit
@@ -89,7 +90,7 @@ def finished(
         ptx = read_ptx(output.ptx, output.symbols)
     entries, problems = _entries(ptx, output, options.entries, signatures)
     typed = signatures.symbols(ptx.symbols, unit.file_names)
-    own = (each for each in typed if "__kb_" not in each.name)
+    own = (replace(each, name=each.name.replace(RENAMED, RESERVED)) for each in typed)
     of_device = (each for each in own if each.name not in unit.host.measured)
     symbols = tuple(filter(None, map(describer.symbol, of_device)))
     described = (describer.entry(entry, ptx.lines[entry.symbol]) for entry in entries)

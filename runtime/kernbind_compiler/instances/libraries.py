@@ -103,10 +103,10 @@ def extent(dim3: Words, axis: str) -> Words:
     """Of a constant that is written as `dim3(16, 4)`, `{16, 4}` or `(16, 4)`."""
     while dim3[:1] == ("dim3",) or (dim3[:1] in (("(",), ("{",)) and after(dim3, 0) == len(dim3)):
         dim3 = dim3[1:] if dim3[0] == "dim3" else inside(dim3, 0)
-    if UNKNOWN in dim3 or "dim3" in dim3:
-        return (UNKNOWN,)
-    given = (*items(dim3), ("1",), ("1",), ("1",))["xyz".index(axis)]
-    return folded(given) if value_of(given) is not None else (UNKNOWN,)
+    given = (*items(dim3), ("1",), ("1",), ("1",))
+    if all(value_of(each) is not None for each in given):
+        return folded(given["xyz".index(axis)])
+    return ("dim3", "(", *dim3, ")", ".", axis)
 
 
 def tagged(type: Words) -> Words | None:

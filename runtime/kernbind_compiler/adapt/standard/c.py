@@ -177,6 +177,10 @@ MACROS = {
     "RAND_MAX": "INT_MAX",
     "CLOCKS_PER_SEC": "1000000L",
     "EOF": "(-1)",
+    "BUFSIZ": "8192",
+    "FILENAME_MAX": "4096",
+    "PATH_MAX": "4096",
+    "NAME_MAX": "255",
     "EXIT_SUCCESS": "0",
     "EXIT_FAILURE": "1",
     # NVRTC has no __builtin_inff, and __int_as_float is not a constant expression.

@@ -39,7 +39,9 @@ _CONTAINERS = {
     "at::Tensor": ("", "1"),
     "torch::Tensor": ("", "1"),
 }
-_POINTED_TO = re.compile(r"\b(std|thrust|at|torch|c10|cv)::(\w+)\s*(<[^;()]*>)?\s*(?:const\s*)?\*")
+_POINTED_TO = re.compile(
+    r"\b(std|thrust|at|torch|c10|cv)::(\w+)\s*(<[^;()]*>)?\s*(?:const\s*)?[*&]"
+)
 _IS_BOOL = """template <class> constexpr bool __kb_is_bool = false;
 template <> constexpr bool __kb_is_bool<bool> = true;"""
 # It is aligned to its size, if that is a power of two up to 16.
@@ -73,6 +75,7 @@ def container(name: str) -> str | None:
         {parameters and f"template <{parameters}>"} class {member} {{
             unsigned long host_words[{words}];
         public:
+            typedef size_t size_type;
             template <class... A> __device__ {member}(A...);
         }};
     }}"""

@@ -42,10 +42,6 @@ _CCCL = {
     r"|find(_if)?|count(_if)?|reverse|equal|transform|for_each|(all|any|none)_of",
 }
 
-_SPECIALISABLE = (
-    "numeric_limits|less|greater|equal_to"
-    "|is_(arithmetic|floating_point|integral|(un)?signed|trivial|trivially_copyable)"
-)
 _FUNCTION = "__host__ __device__ constexpr"
 # CCCL has these too, but its headers take far longer to compile than a small kernel does.
 _SMALL = {
@@ -270,22 +266,15 @@ def _std(name: str) -> str | None:
     if name == "numbers":
         alias = "namespace numbers = ::cuda::std::numbers;"
         return f"#include <cuda/std/numbers>\nnamespace std {{ {alias} }}"
-    include = _included("cuda/std/{}", _CCCL, name)
-    if include == "#include <cuda/std/algorithm>":  # It is not public in CUDA 13.0.
-        include = "#include <kernbind/algorithm.cuh>"
+    include = include_for(name)
     return include and f"{include}\nnamespace std {{ using ::cuda::std::{name}; }}"
 
 
-def specialisable(name: str) -> dict[str, str]:
-    """A class template of `std` that derives from CCCL's, and its `_v` if it is a trait."""
-    if not re.fullmatch(_SPECIALISABLE, name):
-        return {}
-    own = f"template <class T = void> struct {name} : ::cuda::std::{name}<T> {{}};"
-    texts = {f"std::{name}": f"{_included('cuda/std/{}', _CCCL, name)}\nnamespace std {{ {own} }}"}
-    if name.startswith("is_"):
-        value = f"template <class T> constexpr bool {name}_v = {name}<T>::value;"
-        texts[f"std::{name}_v"] = f"namespace std {{ {value} }}"
-    return texts
+def include_for(name: str) -> str | None:
+    """The directive that declares this member of `cuda::std`."""
+    include = _included("cuda/std/{}", _CCCL, name)
+    is_hidden = include == "#include <cuda/std/algorithm>"  # It is not public in CUDA 13.0.
+    return "#include <kernbind/algorithm.cuh>" if is_hidden else include
 
 
 def complex_maths(name: str) -> str | None:

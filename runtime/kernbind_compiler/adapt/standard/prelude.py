@@ -11,7 +11,6 @@ from kernbind_compiler.adapt.standard.definitions import (
     complex_maths,
     definition,
     promotion,
-    specialisable,
 )
 from kernbind_compiler.includes import known
 from kernbind_compiler.inputs import lexical
@@ -34,7 +33,6 @@ UNQUALIFIED = "(?:name followed by|qualified name is not allowed)"
 NO_CLASS = "not a class or struct name|expected an identifier"
 """For a base, or a specialised template, that is not declared."""
 AMBIGUOUS = re.compile(r'^more than one instance of overloaded function "(?:std::)?(\w+)"')
-SPECIALISED = re.compile(r'^class "cuda::std::(?:__\d+::)?(\w+)<.*" cannot be specialized')
 _CLASH = re.compile(
     "redeclaration|already|incompatible with|cannot overload|expected an identifier"
 )
@@ -50,6 +48,11 @@ _IN_PRELUDE = "__KB_IN_PRELUDE"
 _LIBRARIES = rf"{known.TORCH}|(cub|thrust)/.*|(cublas|cudnn|cusparse|cusolver|cufft|nccl).*"
 _SAMPLES = r"(.*/)?(helper_\w+|cutil\w*)\.h|sys/param\.h"
 _VECTOR_MATHS = re.compile(r"(.*/)?(helper|cutil)_math\.h")
+_GL = {
+    **{name: name for name in ("short", "int", "float", "double")},
+    **{f"u{name}": f"unsigned {name}" for name in ("short", "int")},
+    "ubyte": "unsigned char", "enum": "unsigned", "sizei": "int",
+}
 _BROUGHT = [
     (_LIBRARIES, r"cublas(?!\w*Handle)\w+_t|CUBLAS_\w+", "#include <kernbind/cublas.cuh>"),
     (_LIBRARIES, r"(__)?half2?|__\w*2half\w*|__half\w+", "#include <cuda_fp16.h>"),
@@ -66,6 +69,7 @@ _BROUGHT = [
     (known.TORCH, "atomicAdd", "#include <kernbind/torch/atomic.cuh>"),
     (_LIBRARIES, r"CUDART_(?!VERSION|CB)\w+", "#include <math_constants.h>"),
     (_LIBRARIES, r"CUB_(PTX_\w+|RUNTIME_FUNCTION)", "#include <cub/util_arch.cuh>"),
+    *((r"(GL|GLFW|GLUT|OpenGL|glad)/.*", f"GL{n}", f"typedef {t} GL{n};") for n, t in _GL.items()),
     (r"opencv2?/.*", "uchar", "typedef unsigned char uchar;"),
     (r"[wW]indows\.h", "BYTE", "typedef unsigned char BYTE;"),
     (_SAMPLES, "MAX", "#define MAX(a, b) ((a) > (b) ? (a) : (b))"),
@@ -165,24 +169,15 @@ class Prelude:
     def promote(self, errors: Iterable[ProgramDiagnostic]) -> bool:
         """Add overloads for integer and mixed arguments to the functions of these calls."""
         names = (found[1] for found in _unless_clashing(AMBIGUOUS, errors))
-        return self._add({f"{name}(...)": text for name in names if (text := promotion(name))})
+        return self.add({f"{name}(...)": text for name in names if (text := promotion(name))})
 
     def add_containers(self, errors: Iterable[ProgramDiagnostic]) -> bool:
         """Supply the host's containers that these errors' lines name."""
         lines = "\n".join(map(self._line_at, errors))
         names = (name if "::" in name else f"std::{name}" for name in _names(lines))
-        return self._add(
+        return self.add(
             {name: text for name in names if (text := container(name))} | announced(lines)
         )
-
-    def open_templates(self, errors: Iterable[ProgramDiagnostic]) -> bool:
-        """Make those that a source specialises templates of `std` itself, and not of CCCL."""
-        names = (found[1] for each in errors if (found := SPECIALISED.match(each.message)))
-        return self._add({key: text for name in names for key, text in specialisable(name).items()})
-
-    def rename(self, name: str) -> bool:
-        """Spell it otherwise in the code that is compiled."""
-        return self._add({name: f"#define {name} __kb_{name}"})
 
     def is_noise(self, diagnostic: ProgramDiagnostic) -> bool:
         """A warning of the prelude's own text, that a source's macro replaces one of it, or of a
@@ -192,7 +187,8 @@ class Prelude:
         is_hosts = message == "unrecognized #pragma" and _OF_GCC.match(self._line_at(diagnostic))
         return diagnostic.severity is not Severity.ERROR and bool(is_ours or is_hosts)
 
-    def _add(self, texts: dict[str, str]) -> bool:
+    def add(self, texts: dict[str, str]) -> bool:
+        """Supply these texts under their names, whether they are used or not."""
         before = len(self._added)
         self._added |= texts
         return len(self._added) > before

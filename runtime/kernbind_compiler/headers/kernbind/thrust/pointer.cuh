@@ -13,6 +13,9 @@ template <class T> struct device_ptr {
     device_ptr() = default;
     __device__ explicit device_ptr(T* raw) : pointer(raw) {}
     template <class U> __device__ device_ptr(device_ptr<U> other) : pointer(other.pointer) {}
+    __device__ device_ptr(decltype(nullptr)) {}
+    __device__ explicit operator bool() const { return pointer; }
+    __device__ friend device_ptr operator+(ptrdiff_t n, device_ptr start) { return start + n; }
     __device__ T* get() const { return pointer; }
     __device__ T& operator*() const { return *pointer; }
     __device__ T& operator[](ptrdiff_t at) const { return pointer[at]; }

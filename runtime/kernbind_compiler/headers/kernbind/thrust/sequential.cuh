@@ -38,16 +38,23 @@ __device__ O exclusive_scan(__kb_policy, I first, I last, O out, T sum = T(), Ad
     return out;
 }
 
+// An iterator may give a proxy, which `swap` does not take.
+template <class I> __device__ void __kb_swap(I first, ptrdiff_t a, ptrdiff_t b) {
+    const typename ::cuda::std::iterator_traits<I>::value_type old = first[a];
+    first[a] = first[b];
+    first[b] = old;
+}
+
 // A heap sort: it needs neither memory nor recursion.
 template <class I, class Less = ::cuda::std::less<>>
 __device__ void sort(__kb_policy, I first, I last, Less less = {}) {
     for (auto size = last - first, next = size / 2; size > 1;) {
         if (next) --next;
-        else ::cuda::std::swap(first[0], first[--size]);
+        else __kb_swap(first, 0, --size);
         for (auto parent = next, child = 2 * next + 1; child < size; child = 2 * parent + 1) {
             child += child + 1 < size && less(first[child], first[child + 1]);
             if (!less(first[parent], first[child])) break;
-            ::cuda::std::swap(first[parent], first[child]);
+            __kb_swap(first, parent, child);
             parent = child;
         }
     }
@@ -58,15 +65,15 @@ template <class I, class Less = ::cuda::std::less<>>
 __device__ void stable_sort(__kb_policy, I first, I last, Less less = {}) {
     for (auto next = 0 * (last - first); next < last - first; ++next)
         for (auto at = next; at && less(first[at], first[at - 1]); --at)
-            ::cuda::std::swap(first[at], first[at - 1]);
+            __kb_swap(first, at, at - 1);
 }
 
 template <class I, class V, class Less = ::cuda::std::less<>>
 __device__ void stable_sort_by_key(__kb_policy, I first, I last, V values, Less less = {}) {
     for (auto next = 0 * (last - first); next < last - first; ++next)
         for (auto at = next; at && less(first[at], first[at - 1]); --at) {
-            ::cuda::std::swap(first[at], first[at - 1]);
-            ::cuda::std::swap(values[at], values[at - 1]);
+            __kb_swap(first, at, at - 1);
+            __kb_swap(values, at, at - 1);
         }
 }
 
