@@ -474,3 +474,9 @@ def test_tag_that_is_only_announced_gets_its_whole_name():
     }
     void f() { lib::go<>(); }"""
     assert search(text).names == ("v<lib::arch::Simt*>",)
+
+
+def test_variable_does_not_hide_a_namespace_of_its_name():
+    text = """namespace test { template <int N> __global__ void k() {} }
+    void f() { for (int test = 0; test < 2; ++test) test::k<3><<<1, 1>>>(); }"""
+    assert search(text).names == ("test::k<3>",)

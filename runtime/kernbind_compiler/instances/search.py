@@ -166,7 +166,8 @@ class _Search:
 
     def _mention(self, words: Words, at: int, scope: Scope) -> None:
         meaning = scope.get(words[at])
-        if isinstance(meaning, Variable) and word_at(words, at - 1) not in (".", "->"):
+        is_alone = word_at(words, at - 1) not in (".", "->") and word_at(words, at + 1) != "::"
+        if isinstance(meaning, Variable) and is_alone:
             if word_at(words, at + 1) == "(" and meaning.types:
                 self._call(meaning.types[0], inside(words, at + 1), scope)
             return

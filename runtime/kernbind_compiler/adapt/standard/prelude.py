@@ -51,7 +51,9 @@ _VECTOR_MATHS = re.compile(r"(.*/)?(helper|cutil)_math\.h")
 _GL = {
     **{name: name for name in ("short", "int", "float", "double")},
     **{f"u{name}": f"unsigned {name}" for name in ("short", "int")},
-    "ubyte": "unsigned char", "enum": "unsigned", "sizei": "int",
+    "ubyte": "unsigned char",
+    "enum": "unsigned",
+    "sizei": "int",
 }
 _BROUGHT = [
     (_LIBRARIES, r"cublas(?!\w*Handle)\w+_t|CUBLAS_\w+", "#include <kernbind/cublas.cuh>"),
