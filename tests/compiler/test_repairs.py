@@ -6,7 +6,8 @@ import pytest
 
 from kernbind_compiler import Target, build
 from kernbind_compiler.adapt import retry, sequence_get
-from kernbind_compiler.adapt.repairs import REPAIRS
+from kernbind_compiler.adapt.repairs import DROPPED, REPAIRS
+from kernbind_compiler.toolkit import installed
 from tests.compiler.building import SAXPY, image_of, names_of
 from tests.support import ROOT
 
@@ -24,12 +25,17 @@ CASES = {
         using cuda::std::integer_sequence;
         template <size_t I, class T, T... N> __device__ char get(integer_sequence<T, N...>);
         {K}() {{ static_assert(sizeof(get<0>(integer_sequence<int, 1>())) == 1); }}""",
+    "dropped-headers": f"""#include <cuda/std/tuple>
+        #include <cuda/std/__tuple_dir/structured_bindings.h>
+        {K}(int* p) {{ auto [a, b] = cuda::std::make_tuple(1, 2); *p = a + b; }}""",
     "host-code": f"const float root = sqrtf(2.f); int calls; {K}() {{}}",
     "marked-lambdas": f"{K}(int* p) {{ [=] __device__ {{ *p = 1; }}(); }}",
     "glued-macros": 'extern "C"__global__ void k(uint64_t n) { printf("%"PRIu64"\\n", n); }',
     "restricted-values": """struct Map {};
         template <class T> __device__ void find(T __restrict__ map) { T __restrict__ copy; }
         __global__ void k(Map m) { find(m); }""",
+    "host-variables": f"""#define BOTH __host__ __device__
+        static __device__ __host__ const int a[] = {{1}}; BOTH int b; {K}() {{ b = a[b]; }}""",
     "constant-throws": f"""constexpr int f(int n) {{ return n ? n : throw 0; }}
         {K}() {{ f(1); }}{MAIN}""",
     "gnu-expressions": f"{K}(int2* p) {{ *p = (int2){{1, ({{ int n = 2; n; }})}}; }}",
@@ -72,6 +78,8 @@ def test_repair_is_reported_and_needed(name, source, monkeypatch, tmp_path):
     assert names_of(image) == ["k"]
     if name == "sequence-get" and " __kb_get(" not in "".join(sequence_get.headers().values()):
         pytest.skip("this CCCL has no such function")
+    if name == "dropped-headers" and installed.edited([DROPPED], str):
+        pytest.skip("this CCCL still has that header")
     assert name in image.repairs
     monkeypatch.setenv("KERNBIND_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(retry, "REPAIRS", [each for each in REPAIRS if each.name != name])

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from kernbind_compiler.adapt import (
     cpp20,
     gnu,
+    ignored,
     lambdas,
     long64,
-    restrict,
     sequence_get,
     static_members,
     suffixes,
@@ -37,6 +37,8 @@ from kernbind_contract import ProgramDiagnostic
 
 RESERVED, RENAMED = "WARP_SZ", "kernbind_WARP_SZ"
 """The one word of PTX that a variable's name can be, and what it is compiled as."""
+DROPPED = "cuda/std/__tuple_dir/structured_bindings.h"
+"""CuTe includes it. Later releases of CCCL have its declarations elsewhere."""
 
 
 class Repair(NamedTuple):
@@ -92,6 +94,12 @@ REPAIRS = (
         joins=True,
     ),
     Repair(
+        "dropped-headers",
+        lambda u, _: u.replace_headers({DROPPED: ""}),
+        error=_says(f'open source file "{DROPPED}"'),
+        joins=True,
+    ),
+    Repair(
         "host-code",
         lambda u, _: u.host.hide(),
         # A source that may compile as it is gets that chance, above all one written for NVRTC.
@@ -110,8 +118,14 @@ REPAIRS = (
     ),
     Repair(
         "restricted-values",
-        lambda u, e: restrict.drop(u.outlines, u.patches, e),
+        lambda u, e: ignored.drop_restrict(u.outlines, u.patches, e),
         error=_says('^"restrict" is not allowed'),
+        joins=True,
+    ),
+    Repair(
+        "host-variables",
+        lambda u, e: ignored.drop_host(u.outlines, u.patches, e),
+        error=_says('^attribute "__host__" does not apply here'),
         joins=True,
     ),
     Repair(
