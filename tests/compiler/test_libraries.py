@@ -53,6 +53,11 @@ def test_bit_counts_of_gcc_are_the_same_as_constants_and_at_run_time(suffix, bit
     assert results_of(checks, *at_run_time) == list(calls.values())
 
 
+@pytest.mark.parametrize("name", ["_Bool", "PATH_MAX"])
+def test_struct_may_have_the_name_of_a_standard_macro(name):
+    assert results_of(f"struct {name} {{ char c[3]; }};", f"sizeof(struct {name})") == [3]
+
+
 def test_alloca_gives_each_call_its_own_memory():
     source = """__device__ int sum(int n) {
         int *a = (int*)alloca(4 * n), *b = (int*)alloca(4 * n), total = 0;

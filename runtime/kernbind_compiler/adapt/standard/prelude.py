@@ -35,6 +35,7 @@ NO_CLASS = "not a class or struct name|expected an identifier"
 AMBIGUOUS = re.compile(r'^more than one instance of overloaded function "(?:std::)?(\w+)"')
 _CLASH = re.compile(
     "redeclaration|already|incompatible with|cannot overload|expected an identifier"
+    "|expected either a definition or a tag name"
 )
 _REDEFINED = re.compile(r"incompatible redefinition of .* of (<kernbind: |.*/kernbind/torch/)")
 _OF_GCC = re.compile(r"\s*#\s*pragma\s+(GCC|clang|omp|warning|comment|region|endregion)\b")
