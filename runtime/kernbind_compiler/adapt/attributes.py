@@ -15,7 +15,6 @@ from kernbind_compiler.adapt.trailing import Run
 from kernbind_compiler.inputs.splicing import Edit
 from kernbind_compiler.outline.declarations import CLASS_KEYS
 from kernbind_compiler.outline.files import Outlines
-from kernbind_compiler.outline.macros import definitions
 from kernbind_compiler.outline.tokens import Token, is_name
 
 _ALIGN = frozenset({"__align__", "__builtin_align__"})
@@ -37,8 +36,7 @@ class Attributes:
         own = {name for name in giving if not macros.may_give([name], _STRUCTURE)}
         leading = {
             name
-            for file in (outlines.files.values() if giving else ())
-            for name, _, body in definitions(file.tokens)
+            for _, name, _, body in (outlines.definitions() if giving else ())
             if name in giving and body and macros.may_give([body[0].text], _CALLED)
         }
         self._attributes = _CALLED | own

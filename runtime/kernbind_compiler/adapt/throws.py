@@ -11,7 +11,6 @@ from kernbind_compiler.adapt.host.spaces import COMPILE_TIME, is_marked
 from kernbind_compiler.adapt.patches import Patches
 from kernbind_compiler.outline.declarations import Declaration, Kind
 from kernbind_compiler.outline.files import Outline, Outlines
-from kernbind_compiler.outline.macros import definitions
 from kernbind_compiler.outline.tokens import Token, pair_brackets
 from kernbind_contract import ProgramDiagnostic
 
@@ -41,8 +40,7 @@ def _runs(
     """Its own tokens, and those of the macros that it may use."""
     yield file, file.tokens.between(function.start, function.end)
     words = outlines.words(file, function)
-    for home in outlines.files.values():
-        yield from ((home, body) for name, _, body in definitions(home.tokens) if name in words)
+    yield from ((home, body) for home, name, _, body in outlines.definitions() if name in words)
 
 
 def _throws(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from kernbind_compiler.adapt.advice import UNRESOLVED, defining
 from kernbind_compiler.adapt.host.blanks import missing_name
 from kernbind_compiler.adapt.switches import hiding, hiding_kernels
-from kernbind_compiler.building.naming import faulty_entry, stem
+from kernbind_compiler.building.naming import faulty_entry
 from kernbind_compiler.building.trials import Trial
 from kernbind_compiler.image.model import Image
-from kernbind_compiler.image.names import demangle
+from kernbind_compiler.image.names import demangle, stem
 from kernbind_compiler.outline.files import Outlines
 from kernbind_contract import ProgramDiagnostic
 

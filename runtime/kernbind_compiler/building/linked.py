@@ -8,11 +8,10 @@ from functools import partial
 
 from kernbind_compiler.building.checked import ROWS_EARLY, shows_accessor
 from kernbind_compiler.building.cuda import build_cuda, own_contracts
-from kernbind_compiler.building.naming import stem
 from kernbind_compiler.cache.builds import cached
 from kernbind_compiler.cache.key import key_of, needed_for
 from kernbind_compiler.image.model import Build, Image
-from kernbind_compiler.image.names import declaration
+from kernbind_compiler.image.names import declaration, stem
 from kernbind_compiler.includes.gather import Bundle
 from kernbind_compiler.inputs.arch import Arch
 from kernbind_compiler.inputs.options import Options

@@ -10,6 +10,7 @@ from kernbind_compiler.adapt.unit import Unit
 from kernbind_compiler.cache.builds import remembered
 from kernbind_compiler.cache.key import digest
 from kernbind_compiler.image.lookup import parameters_of
+from kernbind_compiler.image.names import stem
 from kernbind_compiler.inputs.options import Options
 from kernbind_compiler.instances.search import Found, find_instances
 from kernbind_compiler.outline.describe import Describer
@@ -75,8 +76,3 @@ def with_parameters(
 
 def is_overloaded(outlines: Outlines, name: str) -> bool:
     return sum(name in each.names and each.has_body for _, each in outlines.walk()) > 1
-
-
-def stem(name: str) -> str:
-    """`scale` for `ns::scale<float>`."""
-    return name.partition("<")[0].rpartition("::")[2].strip("& ")

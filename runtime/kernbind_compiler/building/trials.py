@@ -12,12 +12,13 @@ from kernbind_compiler.adapt.retry import Attempt, compile_with_repairs
 from kernbind_compiler.adapt.unit import Unit, as_expression
 from kernbind_compiler.building.cuda import finished
 from kernbind_compiler.building.linked import build_linked, unclear
-from kernbind_compiler.building.naming import faulty_entry, is_overloaded, stem
+from kernbind_compiler.building.naming import faulty_entry, is_overloaded
 from kernbind_compiler.building.specific import TOO_NEW
 from kernbind_compiler.cache.builds import cached
 from kernbind_compiler.cache.key import key_of
 from kernbind_compiler.image.lookup import find_entry
 from kernbind_compiler.image.model import Build, Image
+from kernbind_compiler.image.names import stem
 from kernbind_compiler.includes.gather import Bundle
 from kernbind_compiler.inputs.arch import Arch
 from kernbind_compiler.inputs.options import Options

@@ -118,3 +118,8 @@ def unique(names: Sequence[str]) -> list[str]:
             taken.add(chosen)
         result.append(chosen)
     return result
+
+
+def stem(name: str) -> str:
+    """`scale` for `ns::scale<float>`."""
+    return name.partition("<")[0].rpartition("::")[2].strip("& ")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from kernbind_compiler.outline.declarations import Declaration, split
-from kernbind_compiler.outline.macros import Macros
+from kernbind_compiler.outline.macros import Macros, definitions
 from kernbind_compiler.outline.tokens import Token, Tokens, tokenize
 from kernbind_contract import SourceLocation
 
@@ -71,6 +71,10 @@ class Outlines:
         for file in self.files.values():
             for declaration in file.declarations:
                 yield from ((file, each) for each in declaration.walk())
+
+    def definitions(self) -> Iterator[tuple[Outline, str, list[Token] | None, list[Token]]]:
+        """Each `#define`, with its file."""
+        return ((file, *each) for file in self.files.values() for each in definitions(file.tokens))
 
     def at(self, place: SourceLocation | None) -> Iterator[tuple[Outline, Declaration]]:
         """The declarations at this place, with the members that share its line."""

@@ -365,7 +365,7 @@ class HostCode:
     def _blamed(self, error: ProgramDiagnostic) -> Iterator[tuple[Outline, Declaration]]:
         at = error.location
         if found := _NO_KERNEL.match(error.message):  # A table for the host lists another file's.
-            name = names.declaration(found[1])[0].partition("<")[0].rpartition("::")[2]
+            name = names.stem(names.declaration(found[1])[0])
             for file in self._outlines.files.values():
                 variables = (each for each in file.declarations if each.kind is Kind.VARIABLE)
                 yield from ((file, each) for each in variables if name in self._words(file, each))

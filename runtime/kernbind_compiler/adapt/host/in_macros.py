@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from kernbind_compiler.adapt.host.spaces import COMPILE_TIME, is_marked
 from kernbind_compiler.outline.declarations import Declaration, Kind, split
 from kernbind_compiler.outline.files import Outline, Outlines
-from kernbind_compiler.outline.macros import definitions
 from kernbind_compiler.outline.tokens import Token
 
 _KERNEL, _LAUNCH = frozenset({"__global__"}), frozenset({"<<<"})
@@ -21,7 +20,7 @@ def launchers(outlines: Outlines, names: set[str]) -> Iterator[tuple[Declaration
     `names` are those of the host's functions outside macros.
     """
     macros = outlines.macros
-    for file, _, _, body in _definitions(outlines):
+    for file, _, _, body in outlines.definitions():
         if macros.may_give((token.text for token in body), _KERNEL):
             for each in split(body, macros):
                 is_function = each.kind is Kind.FUNCTION and not is_marked(macros, each)
@@ -34,7 +33,7 @@ def launchers(outlines: Outlines, names: set[str]) -> Iterator[tuple[Declaration
 def unmarked(outlines: Outlines) -> dict[str, list[tuple[Outline, Declaration, set[str]]]]:
     """The functions and methods with no space that each macro defines, with their words."""
     found = defaultdict[str, list[tuple[Outline, Declaration, set[str]]]](list)
-    for file, name, parameters, body in _definitions(outlines):
+    for file, name, parameters, body in outlines.definitions():
         given = {token.text for token in parameters or ()}
         for each in (one for outer in split(body, outlines.macros) for one in outer.walk()):
             # An argument may be its space, and a destructor shapes its class.
@@ -52,17 +51,11 @@ def overloads(outlines: Outlines) -> dict[str, set[str]]:
     functions = (d for file in outlines.files.values() for d in file.declarations)
     outside = {n for d in functions if is_marked(outlines.macros, d) for n in d.names}
     found = defaultdict[str, set[str]](set)
-    for _, name, _, body in _definitions(outlines):
+    for _, name, _, body in outlines.definitions():
         for each in split(body, outlines.macros):
             if each.kind is Kind.FUNCTION and each.has_body:
                 found[name] |= outside.intersection(each.names)
     return found
-
-
-def _definitions(
-    outlines: Outlines,
-) -> Iterator[tuple[Outline, str, list[Token] | None, list[Token]]]:
-    return ((file, *each) for file in outlines.files.values() for each in definitions(file.tokens))
 
 
 def _words(body: list[Token], declaration: Declaration) -> set[str]:
